@@ -1,0 +1,1 @@
+"""Reservoirs, merges, rounding, seeds and argument checks. Nothing here imports PySpark."""

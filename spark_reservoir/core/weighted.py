@@ -1,0 +1,124 @@
+"""Weighted reservoir sampling with exponential jumps (Efraimidis and Spirakis, 2006).
+
+An item of weight w gets the key E / w, where E is exponential, and the k smallest keys are k
+successive draws in proportion to weight. Keys are kept as logarithms, so no weight overflows them.
+"""
+
+from collections.abc import Iterable
+from heapq import heapify, heappush, heapreplace, nlargest
+from itertools import chain, zip_longest
+from math import exp, inf, log
+from operator import itemgetter
+from typing import Any, Generic, TypeVar
+
+from spark_reservoir.core.base import BaseReservoir
+from spark_reservoir.core.checks import check_iterable, describe
+
+T = TypeVar("T")
+
+# (-log key, position, item). The position settles ties, so items are never compared.
+Entry = tuple[float, int, T]
+
+_MISSING: Any = object()
+_TINY = 5e-324
+
+
+class WeightedReservoir(BaseReservoir, Generic[T]):
+    """k successive draws from everything offered, each in proportion to weight among those left.
+
+    >>> WeightedReservoir(2, seed=1).extend("abc", [1, 0, 5]).samples
+    ['a', 'c']
+
+    An item of weight zero is counted and never drawn. A weight that is negative, NaN, infinite or
+    not a number is an error, and the items before it stay offered.
+    """
+
+    def __init__(self, k: int, seed: int | None = None) -> None:
+        super().__init__(k, seed)
+        self._heap: list[Entry[T]] = []  # the largest key is on top
+        self._jump = inf  # once full: the hazard left before the next item is kept
+
+    @property
+    def samples(self) -> list[T]:
+        """A copy of the sample, in the order offered."""
+        return [item for _, _, item in sorted(self._heap, key=itemgetter(1))]
+
+    def add(self, item: T, weight: float) -> "WeightedReservoir[T]":
+        """Offer one item. Returns this reservoir."""
+        return self._offer(((item, weight),))
+
+    def extend(self, items: Iterable[T], weights: Iterable[float]) -> "WeightedReservoir[T]":
+        """Offer many items, with one weight each."""
+        check_iterable("items", items)
+        check_iterable("weights", weights)
+        return self._offer(zip_longest(items, weights, fillvalue=_MISSING))
+
+    def merge(self, other: "WeightedReservoir[T]") -> "WeightedReservoir[T]":
+        """Fold in a reservoir over other items, which is left unchanged. Returns this reservoir.
+
+        Raises ValueError if the two differ in k or share a seed.
+        """
+        self._check_merge(other)
+        if other._count:
+            self._heap = merge_entries(self._heap, other._entries(self._count), self._k)
+            heapify(self._heap)
+            self._count += other._count
+            self._seeds |= other._seeds
+            self._jump = self._generator().expovariate(1.0)
+        return self
+
+    def _entries(self, offset: int) -> list[Entry[T]]:
+        """The keyed items, numbered as if `offset` items had come before them."""
+        return [(key, offset + position, item) for key, position, item in self._heap]
+
+    def _offer(self, pairs: Iterable[tuple[T, Any]]) -> "WeightedReservoir[T]":
+        heap, k = self._heap, self._k
+        root = self._root_threshold()
+        for item, given in pairs:
+            try:
+                weight = float(given) if 0 <= given < inf and item is not _MISSING else None
+            except (TypeError, ArithmeticError):
+                weight = None
+            if weight is None:
+                raise _bad_pair(item, given, self._count)
+            if len(heap) == k:
+                # An item beats the threshold t when E < w t. Exponentials are memoryless, so one
+                # draw serves a whole run of items, and what is left of it is the winner's E.
+                hazard = weight * root * root
+                if hazard > self._jump:
+                    heapreplace(heap, self._entry(item, weight))
+                    self._jump = self._generator().expovariate(1.0)
+                    root = self._root_threshold()
+                else:
+                    self._jump -= hazard
+            elif weight:
+                if not heap:
+                    self._jump = self._generator().expovariate(1.0)
+                heappush(heap, self._entry(item, weight))
+                self._jump = self._generator().expovariate(1.0)
+                root = self._root_threshold()
+            self._count += 1
+        return self
+
+    def _entry(self, item: T, weight: float) -> Entry[T]:
+        return log(weight) - log(max(self._jump, _TINY)), self._count, item
+
+    def _root_threshold(self) -> float:
+        """The square root of the largest key, which fits a float where the key itself may not."""
+        return exp(min(-self._heap[0][0] / 2, 700)) if self._heap else 0.0
+
+
+def merge_entries(left: list[Entry[T]], right: list[Entry[T]], k: int) -> list[Entry[T]]:
+    """Keep the k smallest keys. The result does not depend on the order of merging."""
+    return nlargest(min(k, len(left) + len(right)), chain(left, right))
+
+
+def _bad_pair(item: object, weight: Any, position: int) -> Exception:
+    if item is _MISSING or weight is _MISSING:
+        shorter = "items" if item is _MISSING else "weights"
+        return ValueError(f"{shorter} ran out at position {position}; give one weight per item")
+    kind = ValueError if weight is None or hasattr(weight, "__float__") else TypeError
+    return kind(
+        f"weight must be a finite number, 0 or more, got {describe(weight)} at position "
+        f"{position}; use 0 for an item that must not be drawn"
+    )
