@@ -1,0 +1,35 @@
+"""Clusters: the distinct values are the population, and each stands for all of its rows."""
+
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from spark_reservoir.dataframe.columns import helper
+from spark_reservoir.dataframe.pinning import Pins
+from spark_reservoir.dataframe.population import Population
+from spark_reservoir.dataframe.strata import Strata
+from spark_reservoir.dataframe.validity import names, values
+
+_GROUPS = helper("groups_spanned")
+
+
+def distinct_clusters(population: Population, pins: Pins) -> Population:
+    ids, groups = population.ids, population.groups
+    clusters = pins.scratch(population.rows.select(*groups, *ids).distinct())
+    if groups:
+        spans = clusters.groupBy(*ids).agg(F.count("*").alias(_GROUPS))
+        for row in spans.where(F.col(_GROUPS) > 1).orderBy(*ids).head(1):
+            raise ValueError(
+                f"cluster column {names(population.id)} holds {values(row, ids)} in "
+                f"{row[_GROUPS]} groups of {names(population.by)}; group by something that is "
+                "constant within a cluster, or add those columns to cluster"
+            )
+    return population.pinned_as(clusters)
+
+
+def rows_of_clusters(
+    population: Population, chosen: DataFrame, carried: list[str], pins: Pins
+) -> DataFrame:
+    """All rows of the chosen clusters, with the `carried` columns of their cluster."""
+    rows = Strata(chosen, population.ids, chosen.count()).attach(population.rows, carried)
+    pins.discard_results()
+    return pins.result(rows)

@@ -1,0 +1,91 @@
+"""Row counts from Parquet footers, without reading a row."""
+
+import os
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Any, NamedTuple
+from urllib.parse import unquote, urlsplit
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+from pyspark.sql import SparkSession
+from pyspark.sql import functions as F
+
+from spark_reservoir.dataframe.columns import literal_table
+from spark_reservoir.session import is_connect
+from spark_reservoir.shipping import shipped
+
+# Past this many files, executors read the footers sooner than the driver, despite starting Python.
+DRIVER_LIMIT = 5_000
+_FILES_PER_TASK = 1_000
+_THREADS = 16
+
+
+class Footer(NamedTuple):
+    rows: int
+    bytes: int
+    modified: int
+
+
+def read_footers(spark: SparkSession, uris: list[str]) -> list[Footer] | None:
+    """Return each file's footer, or None if any is out of reach."""
+    read: Callable[[str], Footer | None]
+    if all(uri.startswith("file:") for uri in uris):
+        read = _read_mounted
+        if len(uris) > DRIVER_LIMIT:
+            return _complete(_read_on_executors(spark, uris))
+    elif is_connect(spark):
+        return None
+    else:
+        read = partial(_read_through_hadoop, spark)
+    with ThreadPoolExecutor(_THREADS) as threads:
+        return _complete(list(threads.map(read, uris)))
+
+
+def _complete(footers: list[Footer | None]) -> list[Footer] | None:
+    found = [footer for footer in footers if footer is not None]
+    return found if len(found) == len(footers) else None
+
+
+def _read_mounted(uri: str) -> Footer | None:
+    try:
+        with open(unquote(urlsplit(uri).path), "rb") as file:
+            status = os.fstat(file.fileno())
+            rows = pq.read_metadata(file).num_rows if status.st_size else 0
+    except (OSError, pa.ArrowException):
+        return None
+    return Footer(rows, status.st_size, status.st_mtime_ns)
+
+
+def _read_through_hadoop(spark: Any, uri: str) -> Footer | None:
+    """The driver's JVM has the credentials and endpoints for HDFS and object stores."""
+    from py4j.protocol import Py4JError
+
+    apache, settings = spark._jvm.org.apache, spark._jsparkSession.sessionState().newHadoopConf()
+    try:
+        path = apache.hadoop.fs.Path(spark._jvm.java.net.URI(uri))
+        status = path.getFileSystem(settings).getFileStatus(path)
+        file = apache.parquet.hadoop.util.HadoopInputFile.fromStatus(status, settings)
+        reader = apache.parquet.hadoop.ParquetFileReader.open(file)
+    except Py4JError:
+        return None
+    try:
+        return Footer(reader.getRecordCount(), status.getLen(), status.getModificationTime())
+    finally:
+        reader.close()
+
+
+def _read_on_executors(spark: SparkSession, uris: list[str]) -> list[Footer | None]:
+    files = literal_table(spark, [[uri] for uri in uris], {"uri": "string"})
+    tasks = files.repartition(len(uris) // _FILES_PER_TASK + 1, F.col("uri"))
+    found = dict(
+        tasks.mapInArrow(shipped(_read_batches), "uri string, footer array<long>").collect()
+    )
+    return [found[uri] and Footer(*found[uri]) for uri in uris]
+
+
+def _read_batches(batches: Iterator[Any]) -> Iterator[Any]:
+    for batch in batches:
+        footers = pa.array(map(_read_mounted, batch["uri"].to_pylist()), pa.list_(pa.int64()))
+        yield pa.record_batch([batch["uri"], footers], names=["uri", "footer"])

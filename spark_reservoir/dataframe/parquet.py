@@ -1,0 +1,111 @@
+"""`sample_parquet`: run the weighted merge on the footers' counts, and read rows last."""
+
+import re
+from collections.abc import Sequence
+
+from pyspark.errors import AnalysisException
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
+
+from spark_reservoir.core.checks import check_size
+from spark_reservoir.core.merge import draw_positions
+from spark_reservoir.core.seeds import generator, resolve_seed
+from spark_reservoir.dataframe.columns import extended, helper, literal_table, without_helpers
+from spark_reservoir.dataframe.footers import Footer, read_footers
+from spark_reservoir.dataframe.frames import check_session
+from spark_reservoir.dataframe.pinning import Pins
+from spark_reservoir.dataframe.sampling import sample
+from spark_reservoir.dataframe.strata import Strata
+from spark_reservoir.dataframe.table_formats import check_plain_parquet
+from spark_reservoir.paths import PathLike, check_path
+from spark_reservoir.session import described
+
+# Positions are drawn on the driver, and listed in the plan.
+MAX_POSITIONS = 100_000
+# Skipping must be expected to spare this share of the rows, to repay its filters.
+_MIN_SPARED = 0.25
+# inputFiles() says file:///a where _metadata says file:/a.
+_SLASHES = r"^([^:/]+:)/+"
+
+_FILE, _BYTES, _INDEX = helper("file"), helper("bytes"), helper("index")
+
+
+def sample_parquet(
+    spark: SparkSession, path: PathLike | Sequence[PathLike], n: int, *, seed: int | None = None
+) -> DataFrame:
+    """Draw exactly n rows uniformly from Parquet files, reading only the files that hold them.
+
+    >>> spark.range(0, 10_000, 1, 20).write.parquet("events")
+    >>> sample_parquet(spark, "events", 3, seed=1).count()
+    3
+
+    `path` is a file, folder or pattern, or a list of them. Schema and values are those of
+    `spark.read.parquet`. Where nearly every file would be read, or the footers are out of reach,
+    this scans as `sample` does. A Delta, Iceberg or Hudi table is a ValueError, and a file that
+    changes during the call is an error too.
+    """
+    check_session(spark)
+    given = path if isinstance(path, list | tuple) and path else [path]
+    paths = [check_path("path", item) for item in given]
+    n, seed = check_size("n", n), resolve_seed(seed)
+    with described(spark, "sample_parquet"):
+        check_plain_parquet(spark, paths)
+        try:
+            df = spark.read.option("ignoreMissingFiles", "false").parquet(*paths)
+            hides_metadata = "_metadata" in map(str.lower, df.columns)
+        except AnalysisException as error:
+            cause = str(error).splitlines()[0]
+            raise ValueError(f"path {path!r} has no Parquet to read: {cause}") from None
+        uris = sorted(df.inputFiles())
+        # Files of one size are spared most.
+        hopeless = n > MAX_POSITIONS or _share_spared([1] * len(uris), n) < _MIN_SPARED
+        if hopeless or hides_metadata:
+            return sample(df, n, seed=seed)
+        footers = read_footers(spark, uris)
+        # Choosing the plan from the positions drawn, rather than before, would bias the sample.
+        if footers is None or _share_spared([f.rows for f in footers], n) < _MIN_SPARED:
+            return sample(df, n, seed=seed)
+        drawn = draw_positions([footer.rows for footer in footers], n, generator(seed, "parquet"))
+        wanted = {uri: (f, rows) for uri, f, rows in zip(uris, footers, drawn, strict=True) if rows}
+        return _read_positions(df, wanted) if wanted else df.limit(0)
+
+
+def _share_spared(counts: list[int], n: int) -> float:
+    """About what share of the rows lies in files that none of n draws falls in."""
+    total = sum(counts)
+    return sum(count / total * (1 - count / total) ** n for count in counts) if total else 0.0
+
+
+def _read_positions(df: DataFrame, wanted: dict[str, tuple[Footer, list[int]]]) -> DataFrame:
+    spark = df.sparkSession
+    names = {uri: re.sub(_SLASHES, r"\1/", uri) for uri in wanted}
+    picks = [(names[uri], f.bytes, row) for uri, (f, rows) in wanted.items() for row in rows]
+    table = literal_table(spark, picks, {_FILE: "string", _BYTES: "long", _INDEX: "long"})
+    file = F.regexp_replace("_metadata.file_path", _SLASHES, "$1/")
+    # Spark prunes files by the second test. The first keeps that one off nearly every row.
+    indices = ", ".join(map(str, sorted({row for _, _, row in picks})))
+    rows = df.where(F.expr(f"_metadata.row_index IN ({indices})") & file.isin(*names.values()))
+    place = {
+        _FILE: file,
+        _BYTES: F.col("_metadata.file_size"),
+        _INDEX: F.col("_metadata.row_index"),
+    }
+    rows = Strata(table, list(place), len(picks)).attach(extended(rows, place), [])
+
+    def changed() -> bool:
+        return read_footers(spark, list(wanted)) != [footer for footer, _ in wanted.values()]
+
+    message = "a Parquet file changed while it was being sampled; run again"
+    with Pins() as pins:
+        try:
+            rows = pins.result(without_helpers(rows))
+        except Exception as error:
+            if changed():
+                raise RuntimeError(message) from error
+            raise
+        found = rows.count()
+        if found < len(picks) or changed():
+            raise RuntimeError(message)
+        if found > len(picks):
+            raise ValueError("path covers a file more than once; list each file or folder once")
+    return rows.coalesce(1)

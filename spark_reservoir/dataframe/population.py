@@ -1,0 +1,112 @@
+"""The rows to draw from, with the caller's groups, ids and weights as helper columns."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+from pyspark.sql.types import LongType
+
+from spark_reservoir.dataframe import keys
+from spark_reservoir.dataframe.columns import (
+    Field,
+    extended,
+    find_comparable_fields,
+    find_weight,
+    helper,
+    only_helpers,
+)
+from spark_reservoir.dataframe.lineage import Lineage
+from spark_reservoir.dataframe.pinning import Pins
+
+WEIGHT = helper("weight")
+# Keeps the helper columns from ever being none, which Spark cannot always pin.
+_PRESENT = helper("present")
+
+
+@dataclass(frozen=True)
+class Population:
+    rows: DataFrame
+    by: list[Field]
+    id: list[Field]
+    weight: Field | None
+    pinned: bool = False
+    # The ids are cluster values: they may be null, and rows share them.
+    clustered: bool = False
+
+    @classmethod
+    def of(
+        cls,
+        df: DataFrame,
+        *,
+        by: object = None,
+        id: object = None,
+        cluster: object = None,
+        weight: object = None,
+    ) -> "Population":
+        if id is not None and cluster is not None:
+            raise ValueError(
+                "id cannot be combined with cluster, whose values are the ids; drop id"
+            )
+        clustered = cluster is not None
+        bare = cls(
+            df,
+            find_comparable_fields(df, "by", by),
+            find_comparable_fields(
+                df, "cluster" if clustered else "id", cluster if clustered else id
+            ),
+            find_weight(df, weight),
+            clustered=clustered,
+        )
+        named = zip([*bare.groups, *bare.ids], [*bare.by, *bare.id], strict=True)
+        added = {_PRESENT: F.lit(True), **{name: field.column for name, field in named}}
+        if bare.weight is None:
+            return replace(bare, rows=extended(df, added))
+        rows = extended(df, {**added, WEIGHT: bare.weight.column.cast("double")})
+        return replace(bare, rows=rows.where(~F.col(WEIGHT).eqNullSafe(0.0)))
+
+    @property
+    def groups(self) -> list[str]:
+        return [helper(f"group{i}") for i in range(len(self.by))]
+
+    @property
+    def ids(self) -> list[str]:
+        return [helper(f"id{i}") for i in range(len(self.id))]
+
+    @cached_property
+    def lineage(self) -> Lineage:
+        return Lineage(only_helpers(self.rows), self.pinned)
+
+    @property
+    def keys_hold_still(self) -> bool:
+        """Every evaluation gives each row the same key."""
+        return self.lineage.same_rows if self.id else self.lineage.same_order
+
+    def pinned_as(self, rows: DataFrame) -> "Population":
+        return replace(self, rows=rows, pinned=True)
+
+    def countable(self, pins: Pins) -> "Population":
+        """Make sure that a count of these rows describes the rows that are later drawn."""
+        if pins.lazy or self.lineage.same_rows:
+            return self
+        return self.pinned_as(pins.scratch(self.rows))
+
+    def identified_by_position(self) -> "Population":
+        """Give each row its place in the input as an id."""
+        position = Field("position", F.monotonically_increasing_id(), LongType())
+        identified = replace(self, id=[position])
+        return replace(identified, rows=extended(self.rows, {identified.ids[0]: position.column}))
+
+    def keyed(self, seed: int) -> DataFrame:
+        """The rows with UNIFORM, KEY and TIE."""
+        if self.id:
+            typed = [(name, field.type) for name, field in zip(self.ids, self.id, strict=True)]
+            rows = extended(self.rows, keys.hashed_draws(seed, keys.hashable(typed)))
+        else:
+            rows = extended(self.rows, keys.fresh_draws(seed))
+        key = keys.weighted_key(F.col(WEIGHT)) if self.weight else F.col(keys.UNIFORM)
+        return extended(rows, {keys.KEY: key})
+
+    def group_hash(self, seed: int) -> Column:
+        typed = [(name, field.type) for name, field in zip(self.groups, self.by, strict=True)]
+        return keys.seeded_hash(seed, "group", keys.hashable(typed))
