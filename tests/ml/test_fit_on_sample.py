@@ -1,0 +1,109 @@
+import pytest
+from pyspark.ml import Estimator, Pipeline
+from pyspark.ml.classification import LogisticRegression
+from pyspark.ml.evaluation import BinaryClassificationEvaluator
+from pyspark.ml.feature import SQLTransformer, VectorAssembler
+from pyspark.ml.tuning import CrossValidator, CrossValidatorModel, ParamGridBuilder
+
+import spark_reservoir as sr
+from spark_reservoir import ml
+from spark_reservoir.ml import FeatureSubsetSampler, FitOnSample
+from tests.dataframe.tables import sizes
+
+
+class Spy(Estimator):
+    def _fit(self, dataset):
+        return dataset
+
+
+@pytest.fixture(scope="module")
+def rare(spark):
+    """One row in ten is positive, and only the last feature tells which."""
+    df = spark.range(0, 400, 1, 2).selectExpr(
+        "id", "double(id % 10 = 0) AS label", "rand(1) AS a", "rand(2) AS b"
+    )
+    df = df.selectExpr("*", "label + rand(3) * 1.2 AS c")
+    return (
+        VectorAssembler(inputCols=["a", "b", "c"], outputCol="features")
+        .transform(df)
+        .localCheckpoint()
+    )
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ({"n": 15}, {0: 15, 1: 15}),
+        ({"fraction": 0.25}, {0: 90, 1: 10}),
+        ({"n": {0: 7, 1: 3}}, {0: 7, 1: 3}),
+        ({"balance": True}, {0: 40, 1: 40}),
+    ],
+    ids=str,
+)
+def test_the_estimator_sees_exactly_the_sample(rare, options, expected):
+    assert sizes(FitOnSample(estimator=Spy(), by="label", **options).fit(rare), "label") == expected
+
+
+def test_inclusion_corrects_for_balancing(rare):
+    weights = SQLTransformer(statement="SELECT *, 1 / p AS w FROM __THIS__")
+    # With every coefficient forced to zero, the model can only learn the share of positives.
+    base_rate = LogisticRegression(regParam=1e6, elasticNetParam=1, weightCol="w")
+    stage = FitOnSample(
+        estimator=Pipeline(stages=[weights, base_rate]), by="label", balance=True, inclusionCol="p"
+    )
+    scored = stage.fit(rare).stages[-1].transform(rare)
+    assert scored.count() == 400
+    assert scored.first().probability[1] == pytest.approx(0.1, abs=0.001)
+
+
+def test_a_cross_validator_tunes_both_stages_and_can_be_saved(rare, tmp_path):
+    seed = next(seed for seed in range(99) if ml.feature_subset(3, 1, seed) == [0])
+    sampler = FeatureSubsetSampler(outputCol="few", seed=seed)
+    regression = LogisticRegression(featuresCol="few", elasticNetParam=1, maxIter=5)
+    pipeline = Pipeline(stages=[sampler, FitOnSample(estimator=regression, by="label", n=20)])
+    grid = (
+        ParamGridBuilder()
+        .addGrid(sampler.strategy, [1, "all"])
+        .addGrid(regression.regParam, [9.0, 0.01])
+    )
+    tuner = CrossValidator(
+        estimator=pipeline,
+        estimatorParamMaps=grid.build(),
+        evaluator=BinaryClassificationEvaluator(),
+        numFolds=2,
+        foldCol="fold",
+    )
+    tuned = tuner.fit(sr.assign_folds(rare, 2, by="label", id="id", seed=1))
+    _, noise_alone, over_regularised, best = tuned.avgMetrics
+    assert over_regularised == 0.5
+    assert best > 0.9 > noise_alone
+    assert tuned.bestModel.stages[0].indices == [0, 1, 2]
+    tuned.save(str(tmp_path / "tuned"))
+    loaded = CrossValidatorModel.load(str(tmp_path / "tuned"))
+    assert loaded.getEstimatorParamMaps()[3][regression.regParam] == 0.01
+    assert loaded.transform(rare).count() == 400
+
+
+def test_params_follow_spark_s_conventions():
+    regression = LogisticRegression()
+    stage = FitOnSample(estimator=regression, fraction=0.5).setFraction(None).setN(9).setBy("g")
+    assert [param.name for param in stage.params] == [
+        "balance", "by", "estimator", "fraction", "inclusionCol", "n", "seed",
+    ]  # fmt: skip
+    copied = stage.copy({regression.maxIter: 3, stage.n: 4})
+    assert (copied.getEstimator().getMaxIter(), copied.getN(), copied.getFraction()) == (3, 4, None)
+    assert (regression.getMaxIter(), stage.getN()) == (100, 9)
+
+
+@pytest.mark.parametrize(
+    ("options", "error", "message"),
+    [
+        ({"estimator": None, "n": 1}, TypeError, "estimator must be an Estimator"),
+        ({}, ValueError, "either n or fraction"),
+        ({"balance": True}, ValueError, "set by"),
+        ({"balance": True, "by": "label", "n": 1}, ValueError, "sets the size itself"),
+    ],
+)
+def test_mistakes_are_named(rare, options, error, message):
+    with pytest.raises(error, match=message):
+        FitOnSample(**{"estimator": Spy(), **options}).fit(rare)
