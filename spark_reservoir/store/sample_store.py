@@ -1,0 +1,238 @@
+"""`SampleStore`."""
+
+from dataclasses import replace
+from datetime import date, timedelta
+from functools import partial
+from typing import Any
+
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql.streaming.readwriter import DataStreamWriter
+
+from spark_reservoir.core.checks import describe
+from spark_reservoir.core.seeds import check_seed, derive_seed, resolve_seed
+from spark_reservoir.dataframe.frames import check_session, unwrap
+from spark_reservoir.dataframe.pinning import Pins
+from spark_reservoir.paths import PathLike, check_path, literal
+from spark_reservoir.session import described
+from spark_reservoir.store import keyed_rows
+from spark_reservoir.store.batch_ids import BatchIds, check_batch_id
+from spark_reservoir.store.folder import Folder, Version
+from spark_reservoir.store.manifest import Manifest, damaged
+from spark_reservoir.store.settings import Settings
+
+
+class SampleStore:
+    """An exact sample of all rows ever offered, kept in a folder that Spark can write.
+
+    >>> store = SampleStore(spark, "nightly", n=10, seed=1)
+    >>> store.update(spark.range(1000), "monday"), store.update(spark.range(1000), "monday")
+    (True, False)
+    >>> store.count, store.sample().count()
+    (1000, 10)
+
+    This creates the store, or opens it if the settings match. Other settings, other data or a
+    damaged store at the path are a ValueError, and are left as they were.
+
+    Args:
+        n: Rows to keep; with `by`, rows per group.
+        by: Names of the columns whose values form groups.
+        weight: Name of a column of weights, as in `sample`.
+        time_col: Name of a timestamp or date column, for `half_life`.
+        half_life: A row's weight halves with each one that its time lies back.
+        seed: Any int. None adopts the stored seed, or draws one for a new store.
+    """
+
+    def __init__(
+        self,
+        spark: SparkSession,
+        path: PathLike,
+        n: int,
+        *,
+        by: str | list[str] | None = None,
+        weight: str | None = None,
+        time_col: str | None = None,
+        half_life: timedelta | None = None,
+        seed: int | None = None,
+    ) -> None:
+        settings, seed = Settings.parse(n, by, weight, time_col, half_life), check_seed(seed)
+        self._folder = _folder(spark, path)
+        with described(spark, "SampleStore"):
+            stored = self._folder.read(lambda found: self._verified(found) if found else None)
+            if stored is None:
+                stored = Manifest(settings, resolve_seed(seed))
+                self._folder.commit(stored)
+        differences = stored.settings.differences(settings)
+        if differences or seed not in (None, stored.seed):
+            raise ValueError(
+                f"the store at {self.path} has {differences or f'seed={stored.seed}, not {seed}'}; "
+                "use SampleStore.open to adopt its settings, or choose another path"
+            )
+
+    @classmethod
+    def open(cls, spark: SparkSession, path: PathLike) -> "SampleStore":
+        """Open an existing store with the settings that it was created with."""
+        store = cls._unchecked(spark, path)
+        with described(spark, "SampleStore.open"):
+            store._current(Pins(lazy=True))
+        return store
+
+    @property
+    def path(self) -> str:
+        return self._folder.path
+
+    @property
+    def count(self) -> int:
+        """The number of rows ever offered, by any process."""
+        return self._newest().manifest.count
+
+    @property
+    def settings(self) -> Settings:
+        """What the store samples: `n`, `by`, `weight`, `time_col` and `half_life_seconds`."""
+        return self._newest().manifest.settings
+
+    @property
+    def seed(self) -> int:
+        return self._newest().manifest.seed
+
+    def update(self, df: Any, batch_id: str | int | date) -> bool:
+        """Offer new rows. Returns False, and changes nothing, if `str(batch_id)` was applied.
+
+        An update is all or nothing, so after any failure it is safe to run it again. A batch may
+        add columns, which older rows hold as null. Other schema changes are a ValueError.
+        """
+        rows, _ = unwrap(df)
+        batch = check_batch_id(batch_id)
+        with described(self._folder.spark, "SampleStore.update"), Pins(transient=True) as pins:
+            manifest, held = self._current(Pins(lazy=True))
+            if batch in manifest.batches:
+                return False
+            keyed_rows.check_columns(held, rows, "df")
+            seed = derive_seed(manifest.seed, "batch", batch)
+            new, count = keyed_rows.draw(rows, manifest.settings, seed, pins)
+            self._commit(manifest, held, new, count, BatchIds.of(batch))
+        return True
+
+    def merge(self, other: "SampleStore") -> "SampleStore":
+        """Fold in a store over other rows, which is left unchanged. Returns this store.
+
+        The two need the same settings, apart from the seed, and no batch id in common. Keys come
+        from the seed and the batch id together, so theirs are then independent.
+        """
+        if not isinstance(other, SampleStore):
+            raise TypeError(
+                f"other must be a SampleStore, got {describe(other)}; use update for rows"
+            )
+        with described(self._folder.spark, "SampleStore.merge"), Pins(transient=True) as pins:
+            ours, held = self._current(Pins(lazy=True))
+            theirs, new = other._current(pins)
+            if differences := theirs.settings.differences(ours.settings):
+                raise ValueError(f"other has {differences}; merge stores with the same settings")
+            if (shared := ours.batches.shared_with(theirs.batches)) is not None:
+                raise ValueError(
+                    f"both stores hold batch {shared!r}, so its rows would count twice or its keys "
+                    "repeat; merge a store once, and give each store's batches their own ids"
+                )
+            if new is not None:
+                shared_columns = (
+                    None if held is None else held.drop(*{*held.columns} - {*new.columns})
+                )
+                keyed_rows.check_columns(shared_columns, keyed_rows.without_keys(new), "other")
+                self._commit(ours, held, new, theirs.count, theirs.batches)
+        return self
+
+    def sample(self) -> DataFrame:
+        """Return the current sample, pinned so that later updates do not disturb it.
+
+        Its columns are nullable. Before the first batch it has no rows and no columns.
+        """
+        spark = self._folder.spark
+        with described(spark, "SampleStore.sample"), Pins() as pins:
+            _, rows = self._current(pins)
+        return spark.range(0).drop("id") if rows is None else keyed_rows.without_keys(rows)
+
+    def write_stream(self, streaming_df: DataFrame, checkpoint: PathLike) -> DataStreamWriter:
+        """Return a writer that offers each micro-batch once. Set its trigger, then start it.
+
+        Batches are named by the query's id too, so a query with a new checkpoint loses nothing.
+        """
+        if not isinstance(streaming_df, DataFrame) or not streaming_df.isStreaming:
+            raise (ValueError if isinstance(streaming_df, DataFrame) else TypeError)(
+                f"streaming_df must come from spark.readStream, got {describe(streaming_df)} that "
+                "does not stream; use update for a batch"
+            )
+        location = check_path("checkpoint", checkpoint)
+        keyed_rows.check_columns(self._folder.rows(self._newest()), streaming_df, "streaming_df")
+        writer = streaming_df.writeStream.option("checkpointLocation", location)
+        return writer.foreachBatch(partial(_offer_micro_batch, self.path, location))
+
+    def __repr__(self) -> str:
+        try:
+            manifest = self._newest().manifest
+        except Exception:
+            return f"SampleStore({self.path!r}, unreadable)"
+        return (
+            f"SampleStore({self.path!r}, {manifest.settings}, seed={manifest.seed}, "
+            f"rows={manifest.rows}, count={manifest.count})"
+        )
+
+    @classmethod
+    def _unchecked(cls, spark: SparkSession, path: PathLike) -> "SampleStore":
+        store = cls.__new__(cls)
+        store._folder = _folder(spark, path)
+        return store
+
+    def _newest(self) -> Version:
+        return self._folder.read(self._existing)
+
+    def _existing(self, version: Version | None) -> Version:
+        if version is None:
+            raise ValueError(f"there is no store at {self.path}; create one with SampleStore(...)")
+        return version
+
+    def _verified(self, version: Version) -> Manifest:
+        self._whole_rows(version, Pins(lazy=True))
+        return version.manifest
+
+    def _current(self, pins: Pins) -> tuple[Manifest, DataFrame | None]:
+        """The newest manifest and its rows, which are checked to be all there."""
+
+        def load(found: Version | None) -> tuple[Manifest, DataFrame | None]:
+            version = self._existing(found)
+            return version.manifest, self._whole_rows(version, pins)
+
+        return self._folder.read(load)
+
+    def _whole_rows(self, version: Version, pins: Pins) -> DataFrame | None:
+        try:
+            if (rows := self._folder.rows(version)) is None:
+                return None
+            rows = pins.result(rows)
+            found = rows.count()
+        except Exception as error:
+            raise damaged(
+                self.path, f"its rows cannot be read ({version.attempt.folder})"
+            ) from error
+        if found != version.manifest.rows:
+            raise damaged(self.path, f"it holds {found} of its {version.manifest.rows} rows")
+        return rows
+
+    def _commit(
+        self, old: Manifest, held: DataFrame | None, new: DataFrame, count: int, batches: BatchIds
+    ) -> None:
+        settings, total = old.settings, old.count + count
+        manifest = replace(old, version=old.version + 1, count=total, batches=old.batches | batches)
+        rows = None if settings.by or settings.weight else min(settings.n, total)
+        self._folder.commit(manifest, keyed_rows.combine(held, new, settings), rows)
+
+
+def _folder(spark: SparkSession, path: PathLike) -> Folder:
+    check_session(spark)
+    text = check_path("path", path)
+    return Folder(spark, text.rstrip("/") or text)
+
+
+def _offer_micro_batch(path: str, checkpoint: str, batch: DataFrame, number: int) -> None:
+    """Under Spark Connect this runs on the server, so it is given nothing but text."""
+    spark = batch.sparkSession
+    query = spark.read.schema("id string").json(literal(f"{checkpoint}/metadata")).collect()[0]
+    SampleStore._unchecked(spark, path).update(batch, f"stream:{query['id']}:{number}")

@@ -1,0 +1,63 @@
+"""What a store samples. These are fixed when it is created."""
+
+from dataclasses import asdict, dataclass
+from datetime import timedelta
+
+from spark_reservoir.core.checks import check_size, describe
+
+# An update sorts a group's stored and new rows in one task.
+MAX_ROWS = 10_000_000
+# A key holds (seconds since 1970) / half-life, and must leave enough bits for its random part.
+MIN_HALF_LIFE = timedelta(milliseconds=10)
+
+
+@dataclass(frozen=True)
+class Settings:
+    n: int
+    by: list[str]
+    weight: str | None
+    time_col: str | None
+    half_life_seconds: float | None
+
+    @classmethod
+    def parse(
+        cls, n: object, by: object, weight: object, time_col: object, half_life: object
+    ) -> "Settings":
+        size = check_size("n", n)
+        if size > MAX_ROWS:
+            raise ValueError(f"n is {size:,}; a store holds at most {MAX_ROWS:,} rows per group")
+        groups = [] if by is None else by if isinstance(by, list | tuple) else [by]
+        if (time_col is None) != (half_life is None):
+            raise ValueError("time_col and half_life go together; give both, or neither")
+        if half_life is not None and not isinstance(half_life, timedelta):
+            raise TypeError(
+                f"half_life must be a timedelta, got {describe(half_life)}; "
+                "use one such as timedelta(days=7)"
+            )
+        if half_life is not None and half_life < MIN_HALF_LIFE:
+            raise ValueError(f"half_life is {half_life}; use 10 milliseconds or more")
+        return cls(
+            size,
+            [_check_name("by", name) for name in groups],
+            None if weight is None else _check_name("weight", weight),
+            None if time_col is None else _check_name("time_col", time_col),
+            None if half_life is None else half_life.total_seconds(),
+        )
+
+    def differences(self, other: "Settings") -> str:
+        ours, theirs = asdict(self), asdict(other)
+        differing = [name for name in ours if ours[name] != theirs[name]]
+        return ", ".join(f"{name}={ours[name]!r}, not {theirs[name]!r}" for name in differing)
+
+    def __str__(self) -> str:
+        given = {name: value for name, value in asdict(self).items() if value or name == "n"}
+        return ", ".join(f"{name}={value!r}" for name, value in given.items())
+
+
+def _check_name(argument: str, name: object) -> str:
+    if not isinstance(name, str):
+        raise TypeError(
+            f"{argument} must be a column name, got {describe(name)}, which a store cannot save; "
+            "add it to the rows with withColumn"
+        )
+    return name
