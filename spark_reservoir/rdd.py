@@ -113,7 +113,8 @@ def _fetch_quotas(
     take = shipped(partitions.take_quota)
     wanted = {index: quota for index, quota in enumerate(quotas) if quota}
 
-    def fetch(index: int, found: Iterable[tuple[list[T], int]]) -> list[tuple[list[T], int]]:
+    # Annotations are pickled too, and a type variable of ours would need this package to load.
+    def fetch(index: int, found: Iterable[Any]) -> list[Any]:
         return [
             (take(index, samples, min(wanted[index], len(samples)), seed), count)
             for samples, count in found
@@ -144,7 +145,8 @@ def _weighted(rdd: RDD[T], k: int, weight: Callable[[T], float], seed: int) -> t
     while width > 1 and k * width > DRIVER_BUDGET:
         width = -(-width // _FAN_IN)
         level = level.map(lambda named: (named[0] // _FAN_IN, named[1])).reduceByKey(merge, width)
-    entries, count, errors = reduce(merge, level.values().collect(), ([], 0, []))
+    nothing: Any = [], 0, []
+    entries, count, errors = reduce(merge, level.values().collect(), nothing)
     if errors:
         raise errors[0]
     return [item for _, _, item in entries], count

@@ -9,6 +9,8 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+pytest_plugins = ["tests.plans"]
+
 CONNECT = os.environ.get("SPARK_TEST_MODE") == "connect"
 
 os.environ["PYSPARK_PYTHON"] = sys.executable

@@ -71,7 +71,7 @@ class Census:
         classes = Strata(literal_table(table.sparkSession, rows, types), [SIZE], len(rows))
         turn = F.lit(1)
         if any(total % many for _, many, running in rows for total in running):
-            order = self.population.group_hash(seed), *groups
+            order = [self.population.group_hash(seed), *map(F.col, groups)]
             turn = F.row_number().over(Window.partitionBy(SIZE).orderBy(*order))
         table = classes.attach(extended(table, {_TURN: turn}), [_GROUPS, _TOTALS])
         dealt = F.expr(f"transform({_TOTALS}, t -> (t + {_GROUPS} - {_TURN}) div {_GROUPS})")

@@ -79,9 +79,8 @@ def _read_through_hadoop(spark: Any, uri: str) -> Footer | None:
 def _read_on_executors(spark: SparkSession, uris: list[str]) -> list[Footer | None]:
     files = literal_table(spark, [[uri] for uri in uris], {"uri": "string"})
     tasks = files.repartition(len(uris) // _FILES_PER_TASK + 1, F.col("uri"))
-    found = dict(
-        tasks.mapInArrow(shipped(_read_batches), "uri string, footer array<long>").collect()
-    )
+    read = tasks.mapInArrow(shipped(_read_batches), "uri string, footer array<long>")
+    found = {row["uri"]: row["footer"] for row in read.collect()}
     return [found[uri] and Footer(*found[uri]) for uri in uris]
 
 

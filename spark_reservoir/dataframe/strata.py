@@ -43,4 +43,4 @@ class Strata:
 def within(groups: Sequence[str], column: str) -> WindowSpec:
     """A window over each group. `column` is any number that is never NaN."""
     # A constant that Spark cannot fold away, since it logs a warning for a window over everything.
-    return Window.partitionBy(*(groups or [F.isnan(column)]))
+    return Window.partitionBy(*groups) if groups else Window.partitionBy(F.isnan(column))

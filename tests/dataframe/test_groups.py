@@ -80,7 +80,7 @@ def test_dict_keys_of_other_types(mixed):
         (["s", "d"], {"a": 1}, TypeError, "by names 2 columns"),
         ("g", {2**70: 1}, ValueError, "cannot hold it"),
         ("m", {Decimal("1.001"): 1}, ValueError, "cannot hold it"),
-        ("f", {float("nan"): 1, float("NaN"): 2}, ValueError, "lists a group twice"),  # noqa: F601
+        ("f", {float("nan"): 1, float("NaN"): 2}, ValueError, "lists a group twice"),
         ("g", {1: -2}, ValueError, r"n\[1\] must be 0 or more, got -2"),
     ],
 )

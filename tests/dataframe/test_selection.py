@@ -11,8 +11,8 @@ from spark_reservoir.dataframe.keys import KEY, TIE, UNIFORM
 from spark_reservoir.dataframe.pinning import Pins
 from spark_reservoir.dataframe.population import Population
 from spark_reservoir.dataframe.selection import Selection
-from tests.dataframe.conftest import PLANS
 from tests.dataframe.tables import changeable, ids, sizes
+from tests.plans import PLANS
 
 
 @pytest.fixture(scope="module")

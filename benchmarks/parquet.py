@@ -1,0 +1,28 @@
+"""sample_parquet beside our own scan and DuckDB."""
+
+import duckdb
+
+import spark_reservoir as sr
+from benchmarks.timing import read
+
+
+def run(bench, data):
+    spark, duck = data.spark, duckdb.connect(config={"threads": 2})
+    for rows, path, n, targets in [
+        ("450M rows in 200 files", data.linked(25), 10, {"sample": 10, "DuckDB": 10}),
+        ("18M rows in 8 files", data.tpch("lineitem", 8), 1000, {"sample": 1 / 1.1, "DuckDB": 1}),
+        ("18M rows in 8 files", data.tpch("lineitem", 8), 3, {"sample": 1 / 1.1}),
+    ]:
+        # DuckDB's `using sample reservoir` is far quicker, and far from uniform on Parquet.
+        query = "SELECT * FROM read_parquet(?) ORDER BY random() LIMIT ?"
+        bench.compare(
+            f"sample_parquet, n = {n:,} of {rows}",
+            lambda path=path, n=n: read(sr.sample_parquet(spark, path, n)),
+            {
+                "sample": lambda path=path, n=n: read(sr.sample(spark.read.parquet(path), n)),
+                "DuckDB": lambda path=path, n=n, query=query: duck.execute(
+                    query, [f"{path}/*.parquet", n]
+                ).fetchall(),
+            },
+            targets,
+        )

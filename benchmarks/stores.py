@@ -1,0 +1,53 @@
+"""SampleStore: one large batch, and many small ones."""
+
+import tempfile
+import time
+from itertools import count
+from pathlib import Path
+from statistics import median
+
+import spark_reservoir as sr
+from benchmarks import peers
+from benchmarks.timing import read
+
+
+def heap_mb(bench):
+    bench.collect_garbage()
+    runtime = bench.spark._jvm.Runtime.getRuntime()
+    return (runtime.totalMemory() - runtime.freeMemory()) / 2**20
+
+
+def run(bench, data):
+    spark, df, batch = data.spark, data.lineitem(), count()
+    with tempfile.TemporaryDirectory() as folder:
+        store = sr.SampleStore(spark, f"{folder}/large", 1000)
+        store.update(df, "warm")
+        held = store.sample()
+        bench.compare(
+            "offer 18M rows to a store of 1,000",
+            lambda: store.update(df, next(batch)),
+            {
+                "union, sort, write": lambda: peers.sort(held.union(df), 1000).write.parquet(
+                    f"{folder}/{next(batch)}"
+                ),
+                "df.sample": lambda: read(df.sample(1000 / 18e6)),
+            },
+            {"union, sort, write": 2, "df.sample": 1 / 1.5},
+        )
+        if not bench.wants(job := "200 batches of 5,000 rows"):
+            return
+        store, times = sr.SampleStore(spark, f"{folder}/small", 1000), []
+        for number in range(1, 201):
+            start = time.perf_counter()
+            store.update(spark.range(5000 * number, 5000 * (number + 1)), number)
+            times.append(time.perf_counter() - start)
+            if number in (50, 200):
+                files = list(Path(store.path).rglob("*"))
+                size = sum(file.stat().st_size for file in files if file.is_file())
+                heap = heap_mb(bench)
+                blocks = spark.sparkContext._jsc.getPersistentRDDs().size()
+                bench.note(
+                    f"{job}, after {number}",
+                    f"{median(times[-25:]):.2f} s an update, heap {heap:.0f} MB, {blocks} cached "
+                    f"RDDs, {size / 1000:.0f} kB in {len(files)} files and folders",
+                )

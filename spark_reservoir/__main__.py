@@ -1,0 +1,3 @@
+from spark_reservoir.cli import main
+
+main()

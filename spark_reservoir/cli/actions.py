@@ -1,0 +1,137 @@
+"""What each command does. Each returns the line that it leaves on standard error."""
+
+import csv
+from decimal import Decimal
+from typing import Any
+
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+from pyspark.sql.types import StringType
+
+from spark_reservoir.cli.inputs import Input
+from spark_reservoir.cli.options import Reading, Writing
+from spark_reservoir.cli.outputs import Output
+from spark_reservoir.cli.runtime import Runtime
+from spark_reservoir.core.seeds import resolve_seed
+from spark_reservoir.dataframe import sampling, splitting
+from spark_reservoir.dataframe.columns import find_field
+from spark_reservoir.dataframe.parquet import sample_parquet
+from spark_reservoir.store.sample_store import SampleStore
+
+# A store needs its weights and times typed. Text columns keep their text, beside a typed twin.
+_TWIN = "_typed_"
+# Spark's casts would also take 3d for a number, and 2024 or 08:00 for a time.
+_NUMBER = r"^ *[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)? *$"
+_DATE_FIRST = r"^ *\d{4}-\d\d?-\d"
+
+
+def sample(
+    runtime: Runtime, reading: Reading, writing: Writing, balance: Decimal | None, **design: Any
+) -> str:
+    source = Input(runtime, reading)
+    output = Output(runtime, writing, source)
+    seed = resolve_seed(design.pop("seed"))
+    design = _given(design)
+    plain = design.keys() == {"n", "allocation"} and design["allocation"] == "each"
+    if plain and isinstance(design["n"], int) and source.format == "parquet" and not reading.option:
+        runtime.progress.say("Sampling")
+        drawn = sample_parquet(runtime.spark, source.patterns, design["n"], seed=seed)
+        return f"{output.write([drawn])}, seed {seed}"
+
+    df = source.read(output.formats == ["jsonl"] and "inclusion_col" not in design)
+    runtime.progress.say("Sampling")
+    if balance is not None:
+        del design["allocation"]
+        ratio: Any = balance
+        return (
+            f"{output.write([sampling.balance(df, ratio=ratio, seed=seed, **design)])}, seed {seed}"
+        )
+    if "weight" in design:
+        design["weight"] = _typed(df, "weight", design["weight"])
+    for size in ("n", "fraction"):
+        if isinstance(design.get(size), dict) and "by" in design:
+            by = [find_field(df, "by", name) for name in design["by"]]
+            design["by"] = [field.column.cast("string").alias(field.name) for field in by]
+            design[size] = {_group(text, len(by)): value for text, value in design[size].items()}
+    return f"{output.write([sampling.sample(df, seed=seed, **design)])}, seed {seed}"
+
+
+def split(runtime: Runtime, reading: Reading, writing: Writing, **design: Any) -> str:
+    source = Input(runtime, reading)
+    output = Output(runtime, writing, source)
+    design["seed"] = resolve_seed(design["seed"])
+    df = source.read(set(output.formats) == {"jsonl"})
+    runtime.progress.say("Splitting")
+    return f"{output.write(splitting.split(df, **_given(design)))}, seed {design['seed']}"
+
+
+def folds(runtime: Runtime, reading: Reading, writing: Writing, **design: Any) -> str:
+    source = Input(runtime, reading)
+    output = Output(runtime, writing, source)
+    design["seed"] = resolve_seed(design["seed"])
+    df = source.read()
+    runtime.progress.say("Assigning folds")
+    return f"{output.write([splitting.assign_folds(df, **_given(design))])}, seed {design['seed']}"
+
+
+def update(runtime: Runtime, reading: Reading, path: str, batch_id: str, **settings: Any) -> str:
+    df, settings = Input(runtime, reading).read(), _given(settings)
+    store = None if "n" in settings else SampleStore.open(runtime.spark, path)
+    for name in settings.get("by", []):
+        find_field(df, "by", name)  # before a store is created with a misspelt setting
+    for setting in ("weight", "time_col"):
+        name = getattr(store.settings, setting) if store else settings.get(setting)
+        if name is None:
+            continue
+        name = name.removeprefix(_TWIN)
+        if isinstance(find_field(df, setting, name).type, StringType):
+            df = df.withColumn(_TWIN + name, _typed(df, setting.replace("_", "-"), name))
+            settings[setting] = _TWIN + name
+    store = store or SampleStore(runtime.spark, path, **settings)
+    runtime.progress.say("Updating")
+    outcome = "applied" if store.update(df, batch_id) else "was applied before, so nothing changed"
+    return f"batch {batch_id!r} {outcome}; {store.count:,} rows offered so far, seed {store.seed}"
+
+
+def show(runtime: Runtime, writing: Writing, path: str) -> str:
+    output = Output(runtime, writing, path)
+    store = SampleStore.open(runtime.spark, path)
+    rows, settings = store.sample(), store.settings
+    if not rows.columns:
+        raise ValueError(f"the store at {path} has had no batch yet; run store update")
+    twins = [
+        name for name in (settings.weight, settings.time_col) if name and name.startswith(_TWIN)
+    ]
+    written = output.write([rows.drop(*twins)])
+    return f"{written} of {store.count:,} offered, {settings}, seed {store.seed}"
+
+
+def _given(arguments: dict[str, Any]) -> dict[str, Any]:
+    return {
+        name: value
+        for name, value in arguments.items()
+        if value is not None and value is not False and value != ()
+    }
+
+
+def _group(text: str, columns: int) -> tuple[str | None, ...]:
+    """Values for several columns are written as a line of CSV. An empty one stands for null."""
+    return tuple(value or None for value in ([text] if columns == 1 else next(csv.reader([text]))))
+
+
+def _typed(df: DataFrame, option: str, name: str) -> Column:
+    """Read a text column as the type that an option needs, or show the value that is not one."""
+    field = find_field(df, option, name)
+    if not isinstance(field.type, StringType):
+        return field.column.alias(name)
+    text = field.column
+    if option == "weight":
+        expected = "a number such as 2.5"
+        typed = F.when(text.rlike(_NUMBER), text.cast("double"))
+    else:
+        expected = "a time such as 2024-01-31 08:00"
+        typed = F.when(text.rlike(_DATE_FIRST), F.try_to_timestamp(text))
+    for (value,) in df.where(typed.isNull()).select(text).head(1):
+        shown = "an empty value" if value is None else repr(value[:80])
+        raise ValueError(f"--{option} column {name!r} holds {shown}, which is not {expected}")
+    return typed.alias(name)

@@ -1,0 +1,170 @@
+"""The commands and their help. Each hands its arguments to the action of the same name."""
+
+from typing import Any
+
+import click
+
+from spark_reservoir import __version__
+from spark_reservoir.cli import options
+from spark_reservoir.cli.failures import reported
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(__version__)
+def command() -> None:
+    """Exact, unbiased samples of files and tables.
+
+    An INPUT is a CSV, TSV, JSON Lines, Parquet or ORC file, a folder or a quoted pattern. The
+    command starts its own local Spark, or uses spark-submit's.
+    """
+
+
+@command.command()
+@click.option(
+    "-n",
+    "n",
+    multiple=True,
+    metavar="[GROUP=]ROWS",
+    callback=options.sizes(options.count),
+    help="Rows to draw; with --by, rows per group. Repeat as GROUP=ROWS to list the groups.",
+)
+@click.option(
+    "--fraction",
+    multiple=True,
+    metavar="[GROUP=]SHARE",
+    callback=options.sizes(options.number),
+    help="In place of -n, exactly this share of the rows.",
+)
+@click.option(
+    "--balance",
+    type=options.number,
+    metavar="RATIO",
+    help="In place of -n, cut each group to RATIO times the smallest.",
+)
+@options.design
+@click.option(
+    "--allocation",
+    type=click.Choice(["each", "proportional"]),
+    default="each",
+    help="With proportional, -n is the total, shared by group size.",
+)
+@options.weight
+@click.option("--replace", is_flag=True, help="Draw with replacement.")
+@click.option("--inclusion-col", metavar="NAME", help="Add each row's chance of being drawn.")
+@click.option("--lazy", is_flag=True, help="Keep no copy of the sample in Spark.")
+@options.writing
+@options.reading
+@options.launch
+def sample(**arguments: Any) -> None:
+    """Draw exactly n rows.
+
+    \b
+      spark-reservoir sample flights.csv -n 1000 -o sample.csv
+      spark-reservoir sample events/ -n 50 --by country --seed 1
+    """
+    if [arguments[name] for name in ("n", "fraction", "balance")].count(None) != 2:
+        raise click.UsageError("give one of -n, --fraction and --balance")
+    if arguments["balance"] is not None:
+        if not arguments["by"]:
+            raise click.UsageError("--balance needs --by, the column that holds the classes")
+        for name in ("cluster", "weight", "replace", "lazy"):
+            if arguments[name]:
+                raise click.UsageError(f"--balance cannot be combined with --{name}")
+    _run("sample", arguments, outputs=1)
+
+
+@command.command()
+@click.option(
+    "--shares",
+    required=True,
+    metavar="A,B,...",
+    callback=options.shares,
+    help="The parts' relative sizes. Give one -o for each.",
+)
+@options.design
+@options.writing
+@options.reading
+@options.launch
+def split(**arguments: Any) -> None:
+    """Split the rows into parts of exact sizes.
+
+    \b
+      spark-reservoir split flights.csv --shares 0.8,0.2 -o train.parquet -o test.parquet
+    """
+    parts, outputs = len(arguments["shares"]), len(arguments["output"])
+    if parts != outputs:
+        raise click.UsageError(f"--shares has {parts} parts; give one -o for each, not {outputs}")
+    _run("split", arguments, outputs=parts)
+
+
+@command.command()
+@click.option("-k", "folds", type=click.IntRange(2), required=True, help="The number of folds.")
+@click.option("--output-col", metavar="NAME", default="fold", help="The new column. Default: fold.")
+@options.design
+@options.writing
+@options.reading
+@options.launch
+def folds(**arguments: Any) -> None:
+    """Number the rows into k equal folds."""
+    _run("folds", arguments, outputs=1)
+
+
+@command.group()
+def store() -> None:
+    """Keep a sample of data that grows."""
+
+
+@store.command()
+@click.argument("path", metavar="STORE")
+@click.option("--batch-id", required=True, help="A name for these rows. A repeat changes nothing.")
+@click.option("-n", "n", type=options.count, metavar="ROWS", help="Rows to keep, for a new store.")
+@options.columns("--by", "Keep -n rows for each value of this column.")
+@options.weight
+@click.option("--time-col", metavar="COL", help="The time of each row, for --half-life.")
+@click.option(
+    "--half-life",
+    metavar="TIME",
+    callback=options.duration,
+    help="Halve a row's weight each time this much passes, such as 12h or 7d.",
+)
+@options.seed
+@options.reading
+@options.launch
+def update(**arguments: Any) -> None:
+    """Offer new rows to a store. With -n, create it if need be.
+
+    \b
+      spark-reservoir store update sample/ monday.csv --batch-id monday -n 1000
+    """
+    settings = [arguments[name] for name in ("by", "weight", "time_col", "half_life", "seed")]
+    if arguments["n"] is None and any(value not in (None, ()) for value in settings):
+        raise click.UsageError("give -n with the other settings, or none to use the store's own")
+    _run("update", arguments)
+
+
+@store.command()
+@click.argument("path", metavar="STORE")
+@options.writing
+@options.launch
+def show(**arguments: Any) -> None:
+    """Write out a store's sample."""
+    _run("show", arguments, outputs=1)
+
+
+def _run(action: str, arguments: dict[str, Any], outputs: int = 0) -> None:
+    if len(arguments.get("output", ())) > outputs:
+        raise click.UsageError("give -o once")
+    launch = options.take(options.Launch, arguments)
+    groups: dict[str, Any] = {}
+    if "inputs" in arguments:
+        groups["reading"] = options.take(options.Reading, arguments)
+    if "output" in arguments:
+        groups["writing"] = options.take(options.Writing, arguments)
+    with reported(launch.verbose):
+        from spark_reservoir.cli import actions
+        from spark_reservoir.cli.runtime import running
+
+        catalog = "reading" in groups and groups["reading"].format == "table"
+        with running(launch, catalog) as runtime:
+            summary = getattr(actions, action)(runtime, **groups, **arguments)
+    click.echo(summary, err=True)

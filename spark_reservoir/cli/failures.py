@@ -1,0 +1,51 @@
+"""Turns any failure into one message and an exit code."""
+
+import os
+import re
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import click
+
+
+@contextmanager
+def reported(verbose: bool) -> Iterator[None]:
+    # As an exception, SIGTERM lets the clean-up of partial output and of the JVM run.
+    previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    except BrokenPipeError:
+        # The reader has what it wanted. Python would otherwise complain as it flushes on exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(141)
+    except KeyboardInterrupt:
+        sys.exit(130)
+    except Exception as error:
+        if verbose:
+            raise
+        raise click.ClickException(printable(_cause(error))) from None
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+
+
+def printable(text: str) -> str:
+    """Spell out control characters, so that text from a file cannot drive the terminal."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda match: repr(match[0])[1:-1], text)
+
+
+def _cause(error: Exception) -> str:
+    text = str(error) or type(error).__name__
+    if not type(error).__module__.startswith(("py4j", "pyspark")):
+        return text.splitlines()[0]
+    if raised := re.search(
+        r"(?:USER_RAISED_EXCEPTION\]|RuntimeException:) (spark-reservoir: .*)", text
+    ):
+        return re.sub(r"^spark-reservoir: | SQLSTATE: \w+$", "", raised[1])
+    # The last cause says what went wrong, and Spark's wrapper says in which file.
+    causes = re.findall(r"^(?::|Caused by:) [\w.$]+: (.*)", text, re.MULTILINE)
+    cause = causes[-1] if causes else text.splitlines()[0]
+    file = re.search(r"(?:reading|footer for) file:? (\S+)", text)
+    where = f" in {file[1].rstrip('.')}" if file and file[1] not in cause else ""
+    return f"Spark failed{where}: {cause[:400]} (--verbose shows more)"

@@ -1,0 +1,95 @@
+"""From INPUT arguments to a DataFrame."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from pyspark.sql import DataFrame
+
+from spark_reservoir.cli import csv_input, json_input
+from spark_reservoir.cli.locations import FORMATS, file_names, format_of, local_path, local_roots
+from spark_reservoir.cli.options import Reading
+from spark_reservoir.cli.runtime import Runtime
+from spark_reservoir.dataframe.table_formats import check_plain_parquet
+from spark_reservoir.paths import literal
+
+
+@dataclass(frozen=True)
+class Input:
+    runtime: Runtime
+    reading: Reading
+
+    @cached_property
+    def format(self) -> str:
+        named = self.reading.format
+        if named is not None and named.lower() not in FORMATS:
+            return named  # a table or another Spark source, whose inputs need not be files
+        spark = self.runtime.spark
+        files = [name for path in self.reading.inputs for name in file_names(spark, path)]
+        if named is not None:
+            return FORMATS[named.lower()]
+        examples = {format_of(name): name for name in files}
+        if "parquet" in examples:
+            check_plain_parquet(spark, self.patterns)
+        if len(examples) > 1:
+            one, other, *_ = examples.values()
+            raise ValueError(
+                f"the input mixes kinds of file, such as {one} and {other}; "
+                "use a pattern such as 'folder/*.csv', or --format to read them all alike"
+            )
+        ((found, name),) = examples.items()
+        if found is None:
+            raise ValueError(f"the name {name} shows no format; use --format, such as --format csv")
+        return found
+
+    @property
+    def sep(self) -> str:
+        return self.reading.sep or ("\t" if self.format == "tsv" else ",")
+
+    @cached_property
+    def patterns(self) -> list[str]:
+        """The inputs as Spark's readers take them, each once."""
+        patterns = []
+        for path in self.reading.inputs:
+            local = local_path(self.runtime.spark, path)
+            roots = [] if local is None else local_roots(local)
+            patterns += [literal(f"file:{root.absolute()}") for root in roots] or [path]
+        return list(dict.fromkeys(patterns))
+
+    def read(self, keep_json_lines: bool = False) -> DataFrame:
+        spark, reading, scratch = self.runtime.spark, self.reading, self.runtime.scratch
+        kind = self.format
+        self.runtime.progress.say("Reading")
+        if kind in ("csv", "tsv"):
+            if roots := self._roots_to_stage:
+                return csv_input.read_local(spark, roots, self.sep, reading, scratch)
+            return csv_input.read_with_spark(spark, self.patterns, self.sep, reading)
+        if kind == "jsonl" and not reading.option:
+            roots = self._roots_to_stage
+            # Spark's text reader turns key=value folders into columns.
+            if roots and not any(next(root.glob("*=*/"), None) for root in roots):
+                lines = json_input.local_lines(spark, roots, reading, scratch)
+            else:
+                lines = json_input.spark_lines(spark, self.patterns, reading)
+            return json_input.parse(lines, ", ".join(reading.inputs), keep_json_lines)
+        reader = spark.read.option("mode", "FAILFAST") if kind == "jsonl" else spark.read
+        reader = reader.options(**reading.option)
+        if kind == "table":
+            first, *others = map(reader.table, reading.inputs)
+            for other in others:
+                first = first.unionByName(other)
+            return first
+        if kind == "parquet":
+            check_plain_parquet(spark, self.patterns)
+        paths = self.patterns
+        return reader.format("json" if kind == "jsonl" else kind).load(
+            paths if paths[1:] else paths[0]
+        )
+
+    @cached_property
+    def _roots_to_stage(self) -> list[Path]:
+        """The inputs, if Python can read them for Spark."""
+        paths = [local_path(self.runtime.spark, path) for path in self.reading.inputs]
+        if self.reading.option or not self.runtime.shares_our_disk or None in paths:
+            return []
+        return list(dict.fromkeys(root for path in paths if path for root in local_roots(path)))

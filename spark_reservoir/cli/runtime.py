@@ -1,0 +1,114 @@
+"""The Spark session that a command runs in: spark-submit's, or a quiet local one of its own."""
+
+import logging
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pyspark import SparkContext
+from pyspark.sql import SparkSession
+
+from spark_reservoir.cli.options import Launch
+from spark_reservoir.cli.progress import Progress
+
+_NEEDS_JAVA = "Spark needs Java 17 or later; install it, then put it on PATH or set JAVA_HOME"
+
+
+@dataclass(frozen=True)
+class Runtime:
+    spark: SparkSession
+    # A folder on this machine that is deleted at the end.
+    scratch: Path
+    progress: Progress
+
+    @property
+    def shares_our_disk(self) -> bool:
+        """The executors run on this machine."""
+        return str(self.spark.sparkContext.master).startswith("local")
+
+
+@contextmanager
+def running(launch: Launch, catalog: bool) -> Iterator[Runtime]:
+    with ExitStack() as stack:
+        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True)))
+        progress = stack.enter_context(Progress(enabled=not launch.verbose))
+        if not launch.verbose:
+            logging.disable(logging.CRITICAL)  # PySpark and Py4J log the errors that they raise
+            stack.callback(logging.disable, logging.NOTSET)
+        if "PYSPARK_GATEWAY_PORT" in os.environ or SparkContext._gateway is not None:
+            spark = _session(launch.conf)  # the JVM is someone else's, and so are its settings
+        else:
+            stack.callback(_stop_jvm)
+            spark = _start_local(launch, catalog, scratch)
+        progress.follow(spark.sparkContext)
+        yield Runtime(spark, scratch, progress)
+
+
+def _session(settings: dict[str, str]) -> SparkSession:
+    builder = SparkSession.builder
+    for name, value in settings.items():
+        builder = builder.config(name, value)
+    return builder.getOrCreate()
+
+
+def _start_local(launch: Launch, catalog: bool, scratch: Path) -> SparkSession:
+    home = os.environ.get("JAVA_HOME")
+    if not shutil.which("java", path=os.path.join(home, "bin") if home else None):
+        raise RuntimeError(f"Java was not found{' in JAVA_HOME' if home else ''}. {_NEEDS_JAVA}")
+    os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
+    os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") if os.name == "posix" else 0
+    settings = {
+        "spark.master": "local[*]",
+        "spark.app.name": "spark-reservoir",
+        "spark.driver.bindAddress": "127.0.0.1",
+        "spark.driver.host": "127.0.0.1",
+        "spark.driver.memory": f"{min(max(memory // 4 >> 20, 1024), 16_384)}m",
+        "spark.driver.defaultJavaOptions": f'"-Djava.io.tmpdir={scratch}"',
+        "spark.sql.catalogImplementation": "hive" if catalog else "in-memory",
+        "spark.ui.enabled": "false",
+        "spark.ui.showConsoleProgress": "false",
+        **launch.conf,
+    }
+    if launch.verbose:
+        return _session(settings)
+    log = scratch / "spark.log"
+    try:
+        with _children_write_to(log):
+            return _session(settings)
+    except Exception as error:
+        said = log.read_text(errors="replace")
+        if "UnsupportedClassVersionError" in said:
+            raise RuntimeError(f"this Java is too old. {_NEEDS_JAVA}") from error
+        lines = [line for line in said.splitlines() if "Error" in line or "Exception" in line]
+        cause = lines[0] if lines else str(error)
+        raise RuntimeError(f"Spark did not start: {cause} (--verbose shows more)") from error
+
+
+@contextmanager
+def _children_write_to(log: Path) -> Iterator[None]:
+    """The JVM keeps the streams that it starts with, and prints before any log setting holds."""
+    saved = {stream: os.dup(stream) for stream in (1, 2)}
+    try:
+        with log.open("wb") as file:
+            for stream in saved:
+                os.dup2(file.fileno(), stream)
+        yield
+    finally:
+        for stream, copy in saved.items():
+            os.dup2(copy, stream)
+            os.close(copy)
+
+
+def _stop_jvm() -> None:
+    """All that the JVM keeps is in the scratch folder, so it need not be asked politely."""
+    gateway: Any = SparkContext._gateway
+    if gateway is not None:
+        gateway.proc.kill()
+        gateway.proc.wait()

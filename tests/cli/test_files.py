@@ -1,0 +1,171 @@
+"""Files as people save them give the clean result, or a message that names the cause."""
+
+import gzip
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from spark_reservoir.cli import staging
+from tests.cli.conftest import table
+
+pytestmark = pytest.mark.classic
+
+FAITHFUL = (
+    'zip,"a, b",,zip\n'
+    "007,1e3,  padded  ,true\n"
+    '"say ""hi""",C:\\new\\,"two\nlines",Zoë\n'
+    '"#1",,"",=1+1\n'
+    'NA,"cr\r\nlf","bare\rcr",5\' 3\n'
+)
+CLEAN = "id,name\n1,Zoë\n2,Ann\n3,Bo\n4,Cy\n"
+
+
+def test_every_value_stays_as_typed(run):
+    Path("in.csv").write_bytes(FAITHFUL.encode())
+    printed = run("sample", "in.csv", "-n", 9).stdout_bytes
+    assert table(printed.decode()) == table(FAITHFUL)
+    assert b',,"",=1+1\n' in printed
+    run("sample", "in.csv", "-n", 9, "-o", "out.csv")
+    assert table(Path("out.csv").read_bytes().decode()) == table(FAITHFUL)
+
+
+def test_spark_s_reader_and_writer_keep_values_too(run):
+    text = 'a,b\n007, x \n"say ""hi""","C:\\new\\"\n"two\nlines",Zoë\n'
+    Path("in.csv").write_text(text)
+    run("sample", "in.csv", "-n", 9, "--option", "inferSchema=false", "-o", "out/")
+    assert table(run("sample", "out", "-n", 9).stdout) == table(text)
+
+
+@pytest.mark.once
+@pytest.mark.parametrize(
+    ("name", "data", "options"),
+    [
+        ("bom.csv", b"\xef\xbb\xbf" + CLEAN.encode(), ""),
+        ("crlf.csv", CLEAN.replace("\n", "\r\n").encode(), ""),
+        ("mixed.csv", CLEAN.replace("\n", "\r\n", 2).replace("Bo\n", "Bo\r").encode(), ""),
+        ("blank.csv", f"\n,\n{CLEAN}\n  \n,\n".replace("\n3", "\n\n,\n3").encode(), ""),
+        ("My Data [1]: 5%.CSV", CLEAN.rstrip().encode(), ""),
+        ("_packed.CSV.GZ", gzip.compress(CLEAN.encode()), ""),
+        ("title.csv", f"Report 2024\n\n{CLEAN}".encode(), "--skip-rows 1"),
+        ("latin.csv", CLEAN.encode("latin-1"), "--encoding latin-1"),
+        ("excel.txt", CLEAN.replace(",", "\t").encode("utf-16"), "--encoding utf-16 --format tsv"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_saved_form_gives_the_clean_result(run, name, data, options):
+    Path("clean.csv").write_text(CLEAN)
+    Path(name).write_bytes(data)
+    common = ["-n", 2, "--seed", 1, "--output-format", "csv"]
+    assert (
+        run("sample", name, *common, *options.split()).stdout
+        == run("sample", "clean.csv", *common).stdout
+    )
+
+
+@pytest.mark.once
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        (CLEAN.replace(",", ";").encode(), "use --sep ';'"),
+        (b"id;price\n1;2,5\n", "use --sep ';'"),
+        (f"sep=,\n{CLEAN}".encode(), "use --skip-rows 1"),
+        (
+            f"Report\n{CLEAN}".encode(),
+            "line 2: 2 values, where the first row has 1; use --skip-rows 1",
+        ),
+        (f"Report,\n{CLEAN}".encode(), "line 1: most column names are blank; use --skip-rows 1"),
+        (f"{CLEAN}5\n".encode(), "line 6: 1 values, where the first row has 2"),
+        (f"{CLEAN}5,a,b\n".encode(), "line 6: 3 values"),
+        (f'{CLEAN}5,"open\n6,Di\n'.encode(), "line 6: unexpected end of data"),
+        (f'{CLEAN}5,"Al" B\n'.encode(), "--quote none"),
+        (CLEAN.encode("latin-1"), "--encoding"),
+        (CLEAN.encode("utf-16"), "--encoding"),
+        ("id,name\n".encode("utf-16-le"), "--encoding"),
+        (b"", "is empty"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_doubtful_form_is_refused_with_its_cause(run, data, message):
+    Path("in.csv").write_bytes(data)
+    assert message in run("sample", "in.csv", "-n", 1, fails=True).stderr
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        (CLEAN.encode("latin-1"), "is not UTF-8 text"),
+        (b"id,name\n1,a\r\n2,b\n", "mixes line ends"),
+        (f"{CLEAN}5\n".encode(), "Malformed"),
+        (CLEAN.replace(",", ";").encode(), "use --sep ';'"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_spark_s_reader_refuses_them_too(run, data, message):
+    Path("in.csv").write_bytes(data)
+    result = run("sample", "in.csv", "-n", 1, "--option", "inferSchema=false", fails=True)
+    assert message in result.stderr
+
+
+@pytest.mark.once
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        ("id;price\n1;2,5\n", ["--sep", ";"]),
+        ("1,2\n", ["--no-header"]),
+        ("a,b,c\nNA,,x\n", ["--null-value", "NA"]),
+        ('a\tb\n"Al" B\tC:\\x\n', ["--sep", "tab", "--quote", "none"]),
+        ("only,header\n", []),
+    ],
+)
+def test_a_dialect_goes_out_as_it_came_in(run, text, options):
+    Path("in.csv").write_text(text)
+    assert run("sample", "in.csv", "-n", 9, *options).stdout == text
+
+
+@pytest.mark.once
+def test_folders_patterns_and_archives(run, monkeypatch):
+    monkeypatch.setattr(staging, "ROWS_PER_PARTITION", 3)
+    for day in ("01", "02"):
+        Path(f"logs/day={day}").mkdir(parents=True)
+        Path(f"logs/day={day}/x.csv").write_text(CLEAN)
+    Path("logs/_SUCCESS").touch()
+    rows = table(run("sample", "logs", "-n", 99).stdout)
+    assert (rows[:3], len(rows)) == (
+        [["id", "name", "day"], ["1", "Zoë", "01"], ["1", "Zoë", "02"]],
+        9,
+    )
+    with zipfile.ZipFile("one.csv.zip", "w") as archive:
+        archive.writestr("one.csv", CLEAN)
+    assert run("sample", "logs/*/*.csv", "one.csv.zip", "-n", 99).stderr.startswith("12 rows")
+    Path("other.csv").write_text("name,id\n")
+    assert "same columns" in run("sample", "one.csv.zip", "other.csv", "-n", 1, fails=True).stderr
+
+
+LINES = [
+    '{"z": 1.10, "a": "Zoë", "big": 123456789012345678901234567890}',
+    '{"a":null,"z":"x","n":{}}',
+]
+
+
+@pytest.mark.parametrize(
+    ("data", "options"),
+    [
+        ("\n".join(LINES).encode(), ""),
+        (b"\xef\xbb\xbf" + "\r\n \r\n".join(LINES).encode(), "--by a"),
+        ("\n".join(["Export", *LINES]).encode("latin-1"), "--skip-rows 1 --encoding latin-1"),
+    ],
+    ids=["clean", "windows", "titled"],
+)
+def test_json_lines_come_out_as_written(run, data, options):
+    Path("in.jsonl").write_bytes(data)
+    run("sample", "in.jsonl", "-n", 9, "-o", "out.jsonl", *options.split())
+    assert sorted(Path("out.jsonl").read_text().splitlines()) == sorted(LINES)
+
+
+@pytest.mark.parametrize(
+    "line", ["Export", '{"a": 1', '{"a": 1} {"a": 2}', '{"a":1},{"a":2}', '[{"a": 1}]']
+)
+def test_a_line_that_is_not_one_json_object_is_shown(run, line):
+    Path("in.jsonl").write_text(f'{{"a": 0}}\n{line}\n')
+    assert f"not one JSON object: {line!r}" in run("sample", "in.jsonl", "-n", 1, fails=True).stderr

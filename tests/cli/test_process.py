@@ -1,0 +1,162 @@
+"""The command as a process: its own Spark, terminals, pipes, signals and spark-submit."""
+
+import os
+import pty
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import pyarrow.parquet as pq
+import pytest
+
+import spark_reservoir
+
+pytestmark = [pytest.mark.classic, pytest.mark.once]
+
+COMMAND = [sys.executable, "-m", "spark_reservoir"]
+ROOT = Path(__file__).parents[2]
+
+
+def test_help_and_version_do_not_import_pyspark():
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", *COMMAND[1:], "sample", "--help"],
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    assert "--weight COL" in done.stdout
+    assert "pyspark" not in done.stderr
+    assert spark_reservoir.__version__ in subprocess.check_output(
+        [*COMMAND, "--version"], text=True
+    )
+
+
+def test_the_flights_in_a_pipe_with_no_noise_and_no_litter(flights_csv, tmp_path):
+    done = subprocess.run(
+        [*COMMAND, "sample", flights_csv, "-n", "1000", "--seed", "1"],
+        capture_output=True,
+        text=True,
+        cwd=tmp_path,
+        env={**os.environ, "TMPDIR": str(tmp_path)},
+    )
+    assert (done.returncode, done.stderr) == (0, "1,000 rows, seed 1\n")
+    lines = done.stdout.splitlines()
+    assert len(set(lines)) == 1001
+    assert set(lines) <= set(flights_csv.read_text().splitlines())
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_terminal_gets_a_progress_bar_and_a_table(tmp_path):
+    (tmp_path / "in.csv").write_text("name\n[bold]\x1b[2J\n")
+    ours, theirs = pty.openpty()
+    environment = {**os.environ, "TERM": "xterm", "COLUMNS": "80"}
+    arguments = [*COMMAND, "sample", tmp_path / "in.csv", "-n", "1"]
+    with subprocess.Popen(arguments, stdout=theirs, stderr=theirs, env=environment):
+        os.close(theirs)
+        screen = b""
+        with suppress(OSError):  # the terminal closes
+            while chunk := os.read(ours, 4096):
+                screen += chunk
+    assert b"Starting Spark" in screen
+    assert "─".encode() in screen
+    assert rb"[bold]\x1b[2J" in screen
+
+
+def test_a_closed_pipe_is_quiet(flights_csv):
+    arguments = [*COMMAND, "sample", flights_csv, "-n", "50000"]
+    with subprocess.Popen(arguments, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.readline()
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == (b"", 141)
+
+
+def test_ctrl_c_leaves_no_jvm_and_no_output(flights_csv, tmp_path):
+    arguments = [*COMMAND, "sample", flights_csv, "-n", "300000", "-o", tmp_path / "out.parquet"]
+    with subprocess.Popen(
+        arguments,
+        stderr=subprocess.PIPE,
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
+    ) as process:
+        while not list(tmp_path.iterdir()):  # until Spark is writing
+            assert process.poll() is None
+            time.sleep(0.02)
+        os.killpg(process.pid, signal.SIGINT)
+        assert (process.stderr.read(), process.wait()) == (b"", 130)
+    with pytest.raises(ProcessLookupError):
+        os.killpg(process.pid, 0)
+    assert not list(tmp_path.iterdir())
+
+
+def test_missing_java_gets_one_line(tmp_path):
+    done = subprocess.run(
+        [*COMMAND, "sample", "x.csv", "-n", "1"],
+        env={"PATH": str(tmp_path)},
+        capture_output=True,
+        text=True,
+    )
+    assert (done.returncode, done.stderr.count("\n")) == (1, 1)
+    assert "Java was not found. Spark needs Java 17 or later" in done.stderr
+
+
+def submit(tmp_path, *arguments):
+    package = shutil.make_archive(tmp_path / "spark_reservoir", "zip", ROOT, "spark_reservoir")
+    scripts = Path(sys.executable).parent
+    done = subprocess.run(
+        [
+            *(
+                scripts / "spark-submit",
+                "--master",
+                "local-cluster[2,1,1024]",
+                "--py-files",
+                package,
+            ),
+            *("--properties-file", "conf/spark.properties", "--conf", "spark.ui.enabled=false"),
+            *("--conf", "spark.eventLog.enabled=true", "--conf", f"spark.eventLog.dir={tmp_path}"),
+            *(
+                "--conf",
+                "spark.eventLog.compress=false",
+                "--conf",
+                "spark.eventLog.rolling.enabled=false",
+            ),
+            *arguments,
+        ],
+        cwd=ROOT,
+        env={**os.environ, "PATH": f"{scripts}{os.pathsep}{os.environ['PATH']}"},
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert " INFO " not in done.stderr
+    (events,) = tmp_path.glob("app-*")
+    return done.stdout, events.read_text()
+
+
+def test_the_command_under_spark_submit(flights_csv, tmp_path):
+    output = tmp_path / "out.parquet"
+    said, events = submit(
+        tmp_path,
+        "conf/command.py",
+        "sample",
+        flights_csv,
+        "-n",
+        "2",
+        "--by",
+        "carrier",
+        "-o",
+        output,
+    )
+    assert "32 rows" in said
+    assert pq.read_metadata(output).num_rows == 32
+    assert '"spark.master":"local-cluster[2,1,1024]"' in events
+    assert '"spark.app.name":"sampling"' in events
+
+
+def test_the_example_job(flights_csv, tmp_path):
+    said, _ = submit(tmp_path, "conf/example_job.py", flights_csv, tmp_path / "out")
+    assert "train: 269421, test: 67355, review: 160" in said
+    assert pq.read_table(tmp_path / "out" / "review").num_rows == 160

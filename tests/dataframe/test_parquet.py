@@ -1,0 +1,153 @@
+import os
+from datetime import datetime
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+import spark_reservoir as sr
+from spark_reservoir.dataframe import footers, parquet
+from tests.dataframe.tables import ids
+from tests.distributions import equally_likely, fits, subset, uniform_subsets
+
+
+@pytest.fixture
+def never_scan(monkeypatch):
+    monkeypatch.setattr(parquet, "_MIN_SPARED", -1)
+    monkeypatch.setattr(parquet, "sample", None)
+
+
+def write(folder, sizes):
+    folder.mkdir(exist_ok=True)
+    start = 0
+    for index, size in enumerate(sizes):
+        table = pa.table({"id": pa.array(range(start, start + size), pa.int64())})
+        pq.write_table(table, folder / f"{index:03}.parquet", row_group_size=100)
+        start += size
+    return folder
+
+
+@pytest.mark.once
+def test_every_subset_is_equally_likely(spark, tmp_path, never_scan, monkeypatch):
+    folder = write(tmp_path, [3, 0, 1])
+    real = [ids(sr.sample_parquet(spark, folder, 2, seed=seed)) for seed in range(5)]
+
+    # The same draws without reading the rows, which allows many more of them.
+    def positions(_, wanted):
+        return sorted(
+            row + 3 * ("002" in uri[-11:]) for uri, (_, rows) in wanted.items() for row in rows
+        )
+
+    monkeypatch.setattr(parquet, "_read_positions", positions)
+    monkeypatch.setattr(parquet, "check_plain_parquet", lambda *_: None)
+    drawn = [sr.sample_parquet(spark, folder, 2, seed=seed) for seed in range(90)]
+    assert drawn[:5] == real
+    assert fits(map(subset, drawn), uniform_subsets(4, 2))
+    assert not fits([(seed % 3, 3) for seed in range(90)], uniform_subsets(4, 2))
+
+
+def test_positions_are_uniform_over_uneven_files(spark, tmp_path, never_scan):
+    drawn = ids(sr.sample_parquet(spark, write(tmp_path, [15_000, 0, 10, 4990]), 2000, seed=1))
+    assert len(set(drawn)) == 2000
+    assert fits([i // 2000 for i in drawn], equally_likely(range(10)))
+
+
+def test_schema_and_values_are_spark_s(spark, tmp_path, never_scan):
+    folder = tmp_path / "odd 100% é+#&(x)"
+    df = spark.range(0, 40, 1, 1).selectExpr(
+        "id",
+        "timestamp'2020-01-01 01:02:03.456789' AS int96",
+        "map('k', array(named_struct('a.b', id))) AS nested",
+        "array('a b', 'é/ü', '50%', null, 'x:y+z')[int(id % 5)] AS place",
+        "id % 2 AS year",
+    )
+    df.write.partitionBy("place", "year").parquet(str(folder))  # every file has the same name
+    expected = spark.read.parquet(str(folder))
+    everything = sr.sample_parquet(spark, folder, 99, seed=1)
+    assert everything.schema == expected.schema
+    assert sorted(everything.collect()) == sorted(expected.collect())
+    assert everything.first().int96 == datetime(2020, 1, 1, 1, 2, 3, 456789)
+    assert sr.sample_parquet(spark, f"{folder}/*/year=1", 3).count() == 3
+    assert sr.sample_parquet(spark, folder, 0).schema == expected.schema
+
+
+def test_files_that_hold_no_chosen_row_are_not_read(spark, tmp_path):
+    folder = write(tmp_path, [300] * 30)
+    chosen = ids(sr.sample_parquet(spark, folder, 2, seed=1))
+    for index in set(range(30)) - {i // 300 for i in chosen}:
+        with (folder / f"{index:03}.parquet").open("r+b") as file:
+            file.seek(4)
+            file.write(b"\xff" * 200)  # ruins the first page and spares the footer
+    assert ids(sr.sample_parquet(spark, folder, 2, seed=1)) == chosen
+
+
+def test_it_scans_where_skipping_cannot_help_or_footers_are_out_of_reach(
+    spark, tmp_path, monkeypatch
+):
+    folder = write(tmp_path, [10] * 12)
+    df = spark.read.parquet(str(folder))
+    assert ids(sr.sample_parquet(spark, folder, 50, seed=1)) == ids(sr.sample(df, 50, seed=1))
+    monkeypatch.setattr(footers, "_read_mounted", lambda uri: None)
+    assert ids(sr.sample_parquet(spark, folder, 2, seed=1)) == ids(sr.sample(df, 2, seed=1))
+
+
+def test_executors_read_the_same_footers(spark, tmp_path, monkeypatch):
+    uris = [file.as_uri() for file in sorted(write(tmp_path, [5, 0, 7]).iterdir())]
+    expected = footers.read_footers(spark, uris)
+    assert [footer.rows for footer in expected] == [5, 0, 7]
+    monkeypatch.setattr(footers, "DRIVER_LIMIT", 0)
+    assert footers.read_footers(spark, uris) == expected
+    assert footers.read_footers(spark, [*uris, uris[0] + ".gone"]) is None
+
+
+@pytest.mark.classic
+def test_other_file_systems_are_read_through_hadoop(spark, sc, tmp_path, never_scan):
+    folder = write(tmp_path, [5, 0, 7])
+    sc._jsc.hadoopConfiguration().set("fs.viewfs.mounttable.lake.link./data", folder.as_uri())
+    drawn = sr.sample_parquet(spark, "viewfs://lake/data", 4, seed=1)
+    assert ids(drawn) == ids(sr.sample_parquet(spark, folder, 4, seed=1))
+
+
+@pytest.mark.parametrize(
+    "change",
+    [os.remove, lambda file: write(file.parent, [1]), lambda file: os.utime(file, (1, 1))],
+    ids=["removed", "shortened", "rewritten at the same size"],
+)
+def test_a_file_that_changes_midway_is_an_error(spark, tmp_path, never_scan, monkeypatch, change):
+    read = parquet._read_positions
+
+    def change_then_read(*arguments):
+        change(tmp_path / "000.parquet")
+        return read(*arguments)
+
+    monkeypatch.setattr(parquet, "_read_positions", change_then_read)
+    with pytest.raises(RuntimeError, match="changed while it was being sampled"):
+        sr.sample_parquet(spark, write(tmp_path, [50, 2]), 9, seed=1)
+
+
+@pytest.mark.parametrize(
+    ("marker", "name"),
+    [
+        ("_delta_log/0.json", "Delta"),
+        (".hoodie/x", "Hudi"),
+        ("metadata/v1.metadata.json", "Iceberg"),
+    ],
+)
+def test_table_formats_are_refused(spark, tmp_path, marker, name):
+    (tmp_path / marker).parent.mkdir()
+    (tmp_path / marker).write_text("{}")
+    (tmp_path / "data").mkdir()
+    inside = write(tmp_path / "data" / "day=1", [3])
+    for path in (tmp_path, inside, inside / "000.parquet", f"{tmp_path}/data/*"):
+        with pytest.raises(ValueError, match=rf"in {name} format, .* use sample\("):
+            sr.sample_parquet(spark, path, 1)
+
+
+def test_mistakes_are_named(spark, tmp_path):
+    for path in (tmp_path, tmp_path / "nothing"):
+        with pytest.raises(ValueError, match="has no Parquet to read"):
+            sr.sample_parquet(spark, path, 1)
+    with pytest.raises(TypeError, match="pass the session first"):
+        sr.sample_parquet(str(tmp_path), spark, 1)
+    with pytest.raises(TypeError, match="path must be a path, got 3"):
+        sr.sample_parquet(spark, 3, 1)
