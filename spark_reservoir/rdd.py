@@ -6,6 +6,7 @@ from operator import itemgetter
 from typing import Any, TypeVar
 
 from pyspark import RDD, StorageLevel
+from pyspark.serializers import UTF8Deserializer
 
 from spark_reservoir.core import partitions
 from spark_reservoir.core.checks import check_size, describe
@@ -36,7 +37,8 @@ def sample_partitions(rdd: RDD[T], k: int, seed: int | None = None) -> RDD[tuple
     _check_rdd("rdd", rdd)
     size, base = check_size("k", k), resolve_seed(seed)
     sample = shipped(partitions.sample_partition)
-    return rdd.mapPartitionsWithIndex(lambda index, items: [sample(index, items, size, base)])
+    batched = _in_batches(rdd)
+    return batched.mapPartitionsWithIndex(lambda index, items: [sample(index, items, size, base)])
 
 
 def sample_rdd(
@@ -150,6 +152,16 @@ def _weighted(rdd: RDD[T], k: int, weight: Callable[[T], float], seed: int) -> t
     if errors:
         raise errors[0]
     return [item for _, _, item in entries], count
+
+
+def _in_batches(rdd: RDD[T]) -> RDD[T]:
+    """The same items. `textFile` sends Python a line at a time, and pickled batches are quicker."""
+    source: Any = rdd
+    lines = source._jrdd_deserializer
+    if type(rdd) is not RDD or not isinstance(lines, UTF8Deserializer) or not lines.use_unicode:
+        return rdd
+    serialiser = source.ctx._jvm.org.apache.spark.api.python.SerDeUtil
+    return RDD(serialiser.javaToPython(source._jrdd), rdd.context)
 
 
 def _check_rdd(name: str, rdd: object) -> None:

@@ -97,6 +97,12 @@ def test_empty_and_sparse_input(sc):
     assert sr.sample_rdd(sc.parallelize([1, 0, 0], 2), 2, weight=float) == ([1], 3)
 
 
+def test_text_files_give_the_lines_that_spark_does(sc, tmp_path):
+    (tmp_path / "lines").write_bytes("é 😀\n\nx\r\n".encode() * 500)
+    lines = sc.textFile(str(tmp_path / "lines"), 3)
+    assert sr.sample_rdd(lines, 20, seed=1) == sr.sample_rdd(lines.map(str), 20, seed=1)
+
+
 def test_seeded_output_is_pinned(sc):
     assert sr.sample_rdd(sc.range(1000, numSlices=3), 4, seed=0) == ([6, 833, 678, 27], 1000)
 

@@ -9,6 +9,7 @@ from pyspark.sql import functions as F
 from pyspark.sql.types import StringType
 
 from spark_reservoir.cli.inputs import Input
+from spark_reservoir.cli.locations import local_path
 from spark_reservoir.cli.options import Reading, Writing
 from spark_reservoir.cli.outputs import Output
 from spark_reservoir.cli.runtime import Runtime
@@ -76,6 +77,7 @@ def folds(runtime: Runtime, reading: Reading, writing: Writing, **design: Any) -
 
 def update(runtime: Runtime, reading: Reading, path: str, batch_id: str, **settings: Any) -> str:
     df, settings = Input(runtime, reading).read(), _given(settings)
+    path = _absolute(runtime, path)
     store = None if "n" in settings else SampleStore.open(runtime.spark, path)
     for name in settings.get("by", []):
         find_field(df, "by", name)  # before a store is created with a misspelt setting
@@ -95,7 +97,7 @@ def update(runtime: Runtime, reading: Reading, path: str, batch_id: str, **setti
 
 def show(runtime: Runtime, writing: Writing, path: str) -> str:
     output = Output(runtime, writing, path)
-    store = SampleStore.open(runtime.spark, path)
+    store = SampleStore.open(runtime.spark, _absolute(runtime, path))
     rows, settings = store.sample(), store.settings
     if not rows.columns:
         raise ValueError(f"the store at {path} has had no batch yet; run store update")
@@ -104,6 +106,11 @@ def show(runtime: Runtime, writing: Writing, path: str) -> str:
     ]
     written = output.write([rows.drop(*twins)])
     return f"{written} of {store.count:,} offered, {settings}, seed {store.seed}"
+
+
+def _absolute(runtime: Runtime, path: str) -> str:
+    local = local_path(runtime.spark, path)
+    return path if local is None else f"file:{local.resolve()}"
 
 
 def _given(arguments: dict[str, Any]) -> dict[str, Any]:

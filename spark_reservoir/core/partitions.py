@@ -51,11 +51,12 @@ def sample_keys(
     reservoirs: dict[Hashable, list[Any]] = {}
     held = serial = 0
     for pair in pairs:
-        if not isinstance(pair, tuple | list) or len(pair) != 2:
+        try:
+            key, value = pair
+        except (TypeError, ValueError):
             raise TypeError(
                 f"pair_rdd must hold (key, value) pairs, got {describe(pair)}; use rdd.keyBy"
-            )
-        key, value = pair
+            ) from None
         reservoir = reservoirs.get(key)
         if reservoir is None:
             reservoir = reservoirs[key] = [(index, serial), [], 0]

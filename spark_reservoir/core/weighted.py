@@ -5,9 +5,10 @@ successive draws in proportion to weight. Keys are kept as logarithms, so no wei
 """
 
 from collections.abc import Iterable
+from contextlib import suppress
 from heapq import heapify, heappush, heapreplace, nlargest
 from itertools import chain, zip_longest
-from math import exp, inf, log
+from math import exp, inf, log, nan
 from operator import itemgetter
 from typing import Any, Generic, TypeVar
 
@@ -36,7 +37,7 @@ class WeightedReservoir(BaseReservoir, Generic[T]):
     def __init__(self, k: int, seed: int | None = None) -> None:
         super().__init__(k, seed)
         self._heap: list[Entry[T]] = []  # the largest key is on top
-        self._jump = inf  # once full: the hazard left before the next item is kept
+        self._jump = 0.0  # the hazard left before the next item is kept
 
     @property
     def samples(self) -> list[T]:
@@ -72,39 +73,43 @@ class WeightedReservoir(BaseReservoir, Generic[T]):
         return [(key, offset + position, item) for key, position, item in self._heap]
 
     def _offer(self, pairs: Iterable[tuple[T, Any]]) -> "WeightedReservoir[T]":
-        heap, k = self._heap, self._k
-        root = self._root_threshold()
-        for item, given in pairs:
-            try:
-                weight = float(given) if 0 <= given < inf and item is not _MISSING else None
-            except (TypeError, ArithmeticError):
-                weight = None
-            if weight is None:
-                raise _bad_pair(item, given, self._count)
-            if len(heap) == k:
-                # An item beats the threshold t when E < w t. Exponentials are memoryless, so one
-                # draw serves a whole run of items, and what is left of it is the winner's E.
-                hazard = weight * root * root
-                if hazard > self._jump:
-                    heapreplace(heap, self._entry(item, weight))
-                    self._jump = self._generator().expovariate(1.0)
-                    root = self._root_threshold()
+        # An item beats the threshold t when E < w t. Exponentials are memoryless, so one draw
+        # serves a whole run of items, and what is left of it is the winner's E.
+        jump, count, root = self._jump, self._count, self._root_threshold()
+        try:
+            for item, weight in pairs:
+                try:
+                    hazard = float(weight) * root * root
+                    passed_over = weight >= 0 and hazard <= jump and item is not _MISSING
+                except (TypeError, ValueError, ArithmeticError):
+                    passed_over = False
+                if passed_over:
+                    jump -= hazard
                 else:
-                    self._jump -= hazard
-            elif weight:
-                if not heap:
-                    self._jump = self._generator().expovariate(1.0)
-                heappush(heap, self._entry(item, weight))
-                self._jump = self._generator().expovariate(1.0)
-                root = self._root_threshold()
-            self._count += 1
+                    jump = self._keep(item, _check_weight(item, weight, count), count, jump)
+                    root = self._root_threshold()
+                count += 1
+        finally:
+            self._jump, self._count = jump, count
         return self
 
-    def _entry(self, item: T, weight: float) -> Entry[T]:
-        return log(weight) - log(max(self._jump, _TINY)), self._count, item
+    def _keep(self, item: T, weight: float, position: int, jump: float) -> float:
+        """Give an item of positive weight a place, with `jump` as its E. Returns the next jump."""
+        if not weight:
+            return jump
+        rng = self._generator()
+        exponential = jump if self._heap else rng.expovariate(1.0)
+        entry = log(weight) - log(max(exponential, _TINY)), position, item
+        (heappush if len(self._heap) < self._k else heapreplace)(self._heap, entry)
+        return rng.expovariate(1.0)
 
     def _root_threshold(self) -> float:
-        """The square root of the largest key, which fits a float where the key itself may not."""
+        """The square root of the largest key, which fits a float where the key itself may not.
+
+        While there is room it is NaN, so that no item is passed over.
+        """
+        if len(self._heap) < self._k:
+            return nan
         return exp(min(-self._heap[0][0] / 2, 700)) if self._heap else 0.0
 
 
@@ -113,12 +118,15 @@ def merge_entries(left: list[Entry[T]], right: list[Entry[T]], k: int) -> list[E
     return nlargest(min(k, len(left) + len(right)), chain(left, right))
 
 
-def _bad_pair(item: object, weight: Any, position: int) -> Exception:
+def _check_weight(item: object, weight: Any, position: int) -> float:
     if item is _MISSING or weight is _MISSING:
         shorter = "items" if item is _MISSING else "weights"
-        return ValueError(f"{shorter} ran out at position {position}; give one weight per item")
+        raise ValueError(f"{shorter} ran out at position {position}; give one weight per item")
+    with suppress(TypeError, ArithmeticError):
+        if weight >= 0 and float(weight) < inf:
+            return float(weight)
     kind = ValueError if weight is None or hasattr(weight, "__float__") else TypeError
-    return kind(
+    raise kind(
         f"weight must be a finite number, 0 or more, got {describe(weight)} at position "
         f"{position}; use 0 for an item that must not be drawn"
     )

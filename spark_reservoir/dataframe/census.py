@@ -29,15 +29,23 @@ class Census:
     sizes: dict[int, int]
 
     @classmethod
-    def take(cls, population: Population, pins: Pins) -> "Census":
-        facts = {SIZE: F.count("*")}
+    def take(
+        cls,
+        population: Population,
+        pins: Pins,
+        keyed: DataFrame | None = None,
+        of_keys: dict[str, Column] | None = None,
+    ) -> "Census":
+        """Count each group. `of_keys` are more aggregates to keep, over the `keyed` rows."""
+        facts = {SIZE: F.count("*"), **(of_keys or {})}
         summary = {_GROUPS: F.count("*")}
         if population.weight:
             weight, extremes = F.col(WEIGHT), validity.weight_extremes()
             facts |= {MASS: F.sum(weight), SQUARES: F.sum(weight * weight), **extremes}
             facts[SHRUNK_MASS] = F.sum(weight * SHRINK)
             summary |= {n: (F.min if n == validity.LIGHTEST else F.max)(n) for n in extremes}
-        table = population.rows.groupBy(*population.groups).agg(*_aliased(facts))
+        rows = population.rows if keyed is None else keyed
+        table = rows.groupBy(*population.groups).agg(*_aliased(facts))
         if population.groups:
             table = pins.scratch(table)
             classes = table.groupBy(SIZE).agg(*_aliased(summary)).collect()

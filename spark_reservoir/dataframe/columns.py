@@ -48,6 +48,7 @@ class Field:
     name: str
     column: Column
     type: T.DataType
+    metadata: dict[str, Any] | None = None
 
 
 def find_field(df: DataFrame, argument: str, given: object) -> Field:
@@ -59,7 +60,8 @@ def find_field(df: DataFrame, argument: str, given: object) -> Field:
         if len(matches) > 1:
             raise ValueError(f"{argument}={given!r} matches {len(matches)} columns; rename one")
         if matches:
-            return Field(given, F.col(quoted(matches[0].name)), matches[0].dataType)
+            (found,) = matches
+            return Field(given, F.col(quoted(found.name)), found.dataType, found.metadata)
         if "." not in given and "`" not in given:
             raise _missing(df, argument, repr(given))
     elif not isinstance(given, Column):
@@ -71,7 +73,9 @@ def find_field(df: DataFrame, argument: str, given: object) -> Field:
         raise _missing(df, argument, f"{given!r} ({str(error).splitlines()[0]})") from None
     if len(fields) != 1:
         raise ValueError(f"{argument}={given!r} gives {len(fields)} columns; pass them as a list")
-    return Field(given if isinstance(given, str) else fields[0].name, column, fields[0].dataType)
+    (found,) = fields
+    name = given if isinstance(given, str) else found.name
+    return Field(name, column, found.dataType, found.metadata)
 
 
 def find_comparable_fields(df: DataFrame, argument: str, given: object) -> list[Field]:

@@ -27,6 +27,8 @@ _CELL, _ROWS, _BEFORE, _RANK = helper("cell"), helper("rows"), helper("before"),
 # Groups up to this size are sorted whole, as a histogram would be about as long as they are.
 SORT_LIMIT = 256
 _MAX_CELLS = 2**14
+# A threshold lets about four standard deviations too many rows pass, and at most ten.
+_BAND_DEVIATIONS, _MAX_BAND = 14, 500_000
 # Past this many cut-offs, a loop beats a chain of generated comparisons.
 _MAX_UNROLLED = 16
 
@@ -65,13 +67,30 @@ def attach_cutoffs(rows: DataFrame, found: Strata, pin: Step) -> DataFrame:
     """Give each row its group's CUTOFFS: as literals without groups, and else from a pin."""
     if found.groups:
         return replace(found, table=pin(found.table)).attach(rows, [CUTOFFS], "left")
-    cuts = [
-        F.struct(F.lit(key).alias(KEY), F.lit(tie).cast("long").alias(TIE))
-        for key, tie in found.table.collect()[0][CUTOFFS]
-    ]
-    return extended(
-        rows, {CUTOFFS: F.array(*cuts).cast(f"array<struct<{KEY}: double, {TIE}: long>>")}
+    return with_cutoffs(rows, found.table.collect()[0][CUTOFFS])
+
+
+def with_cutoffs(rows: DataFrame, found: list[tuple[float, int]]) -> DataFrame:
+    cuts = F.array(*(F.struct(F.lit(key), F.lit(tie).cast("long")) for key, tie in found))
+    return extended(rows, {CUTOFFS: cuts.cast(f"array<struct<{KEY}: double, {TIE}: long>>")})
+
+
+def cutoff_near_end(keyed: DataFrame, rank: int, key_range: float) -> tuple[float, int] | None:
+    """The key at a rank that is O(√rank) from the last, in one pass (after Meng, 2013).
+
+    The keys in a band at the top of their range come to the driver, and the rest are counted.
+    Returns None if the rank is not in that band.
+    """
+    width = _BAND_DEVIATIONS * isqrt(rank)
+    if width > _MAX_BAND:
+        return None
+    in_band = F.col(KEY) >= key_range * (1 - width / rank)
+    cells = (
+        keyed.groupBy(F.when(in_band, F.col(KEY)), F.when(in_band, F.col(TIE))).count().collect()
     )
+    rank -= sum(rows for key, _, rows in cells if key is None)
+    band = sorted((key, tie) for key, tie, rows in cells if key is not None for _ in range(rows))
+    return band[rank - 1] if 0 < rank <= len(band) else None
 
 
 def cutoff(index: int) -> Column:

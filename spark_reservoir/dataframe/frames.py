@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
 
 from spark_reservoir.core.checks import describe
 from spark_reservoir.dataframe.columns import quoted
@@ -55,7 +56,7 @@ def _unwrap_pandas_on_spark(df: Any) -> tuple[DataFrame, Callable[[DataFrame], A
         result = result.toDF(*rows.columns, *added)
         wrapped = type(df)(internal.with_new_sdf(result))
         for name in added:
-            wrapped[name] = result[quoted(name)]
+            wrapped[name] = F.col(quoted(name))
         return wrapped
 
     return rows.toDF(*(free.get(name, name) for name in rows.columns)), wrap

@@ -21,19 +21,23 @@ class Pins:
         self._scratch: list[DataFrame] = []
         self._results: list[DataFrame] = []
 
-    def scratch(self, rows: DataFrame) -> DataFrame:
-        """Pin rows that only this call reads."""
+    def scratch(self, rows: DataFrame, read_next: bool = False) -> DataFrame:
+        """Pin rows that only this call reads.
+
+        With `read_next`, the caller is about to read all of them, and that job makes the pin.
+        """
         if self.lazy:
             return rows
         # Disk is quicker than the heap for large pins and no slower for small ones, and it leaves
         # the caller's cached data in memory. Spark 3.5 offers no choice.
-        pinned = rows.localCheckpoint(True, *([StorageLevel.DISK_ONLY] if SPARK_4 else []))
+        level = [StorageLevel.DISK_ONLY] if SPARK_4 else []
+        pinned = rows.localCheckpoint(not read_next, *level)
         self._scratch.append(pinned)
         return pinned
 
-    def result(self, rows: DataFrame) -> DataFrame:
+    def result(self, rows: DataFrame, read_next: bool = False) -> DataFrame:
         """Pin rows that the caller goes on to read."""
-        pinned = self.scratch(rows)
+        pinned = self.scratch(rows, read_next)
         if self.lazy or self._transient:
             return pinned
         if has_checkpoint_directory(rows.sparkSession):

@@ -19,7 +19,7 @@ from spark_reservoir.dataframe.columns import (
 from spark_reservoir.dataframe.lineage import Lineage
 from spark_reservoir.dataframe.pinning import Pins
 
-WEIGHT = helper("weight")
+WEIGHT, _GIVEN_WEIGHT = helper("weight"), helper("given_weight")
 # Keeps the helper columns from ever being none, which Spark cannot always pin.
 _PRESENT = helper("present")
 
@@ -62,8 +62,11 @@ class Population:
         added = {_PRESENT: F.lit(True), **{name: field.column for name, field in named}}
         if bare.weight is None:
             return replace(bare, rows=extended(df, added))
-        rows = extended(df, {**added, WEIGHT: bare.weight.column.cast("double")})
-        return replace(bare, rows=rows.where(~F.col(WEIGHT).eqNullSafe(0.0)))
+        # Testing for zero before the cast spares a decimal weight one costly conversion.
+        rows = extended(df, {**added, _GIVEN_WEIGHT: bare.weight.column})
+        rows = rows.where(~F.col(_GIVEN_WEIGHT).eqNullSafe(0))
+        rows = extended(rows, {WEIGHT: F.col(_GIVEN_WEIGHT).cast("double")})
+        return replace(bare, rows=rows.drop(_GIVEN_WEIGHT))
 
     @property
     def groups(self) -> list[str]:

@@ -28,7 +28,13 @@ from spark_reservoir.dataframe.pinning import Pins
 from spark_reservoir.dataframe.population import WEIGHT
 from spark_reservoir.dataframe.quotas import QUOTA, Quotas
 from spark_reservoir.dataframe.selection import Selection
-from spark_reservoir.dataframe.thresholds import UNCHECKED, bound, checked_confidence
+from spark_reservoir.dataframe.thresholds import (
+    THRESHOLD,
+    UNCHECKED,
+    Candidates,
+    bound,
+    checked_confidence,
+)
 
 # Every draw is built, so an n past this is far more likely a slip than a wish.
 MAX_DRAWS = 10**10
@@ -53,10 +59,10 @@ def draw_with_replacement(quotas: Quotas, seed: int, pins: Pins) -> DataFrame:
     tries = [UNCHECKED] if pins.lazy else [checked_confidence(quotas.strata.length), UNCHECKED]
     for attempt, confidence in enumerate(tries):
         arrivals = _arrivals(quotas, confidence, derive_seed(seed, "attempt", attempt))
-        drawn = Selection(population, arrivals, pins).cut(arrivals, quotas, quotas.largest)
-        if pins.lazy or drawn.count() == quotas.total:
+        rows = extended(arrivals, {THRESHOLD: F.lit(1.0)})
+        candidates = Candidates(rows, most=quotas.largest, due=quotas.total, key_range=1.0)
+        if (drawn := Selection(population, rows, pins).among(candidates, quotas)) is not None:
             return drawn
-        pins.discard_results()
     raise RuntimeError("the input changed while it was being sampled; run again")
 
 

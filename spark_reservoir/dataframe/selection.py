@@ -20,8 +20,10 @@ from spark_reservoir.dataframe.cutoffs import (
     Step,
     attach_cutoffs,
     cutoff,
+    cutoff_near_end,
     find_cutoffs,
     reaches,
+    with_cutoffs,
 )
 from spark_reservoir.dataframe.keys import KEY, TIE
 from spark_reservoir.dataframe.pinning import Pins
@@ -29,7 +31,7 @@ from spark_reservoir.dataframe.population import Population
 from spark_reservoir.dataframe.quotas import QUOTA, Quotas, equal_quotas
 from spark_reservoir.dataframe.ranking import CHOSEN, NEXT_KEY, smallest_by_sorting
 from spark_reservoir.dataframe.strata import Strata
-from spark_reservoir.dataframe.thresholds import THRESHOLD, Thresholds
+from spark_reservoir.dataframe.thresholds import THRESHOLD, Candidates
 
 # Below this size, sorting everything takes less time than one more job.
 SMALL_BYTES = 4 * 2**20
@@ -63,19 +65,33 @@ class Selection:
         if isinstance(quota, int):
             if self._fits_one_pass(quota):
                 return self._chosen(self._in_one_pass(quota))
-            quota = equal_quotas(Census.take(self.population, self.pins), quota)
-        best = None if self.pins.lazy or self.shifted else self._under_thresholds(quota)
+            quota = equal_quotas(self._census(quota + self._extra), quota)
+        best = None
+        if not self.pins.lazy and not self.shifted:
+            candidates = thresholds.find_candidates(self.keyed, quota, self._extra)
+            best = None if candidates is None else self.among(candidates, quota)
         return self._chosen(self._among_all(quota) if best is None else best)
 
-    def cut(
-        self, candidates: DataFrame, quotas: Quotas, most: int, key_range: float = 1.0
-    ) -> DataFrame:
-        """Select among rows that have QUOTA, about `most` of them in the largest group."""
-        if most <= TASK_LIMIT or self.pins.lazy:
-            return self._by_sorting(candidates, quotas.largest)
-        pinned = self.pins.result(candidates)
-        best = self._up_to_cutoffs(pinned, quotas, most, key_range, self.pins.result)
-        return _compacted(best, quotas.total)
+    def among(self, candidates: Candidates, quotas: Quotas) -> DataFrame | None:
+        """Select among the candidates, or return None if some group has too few of them."""
+        rows, key_range = candidates.rows, candidates.key_range
+        if self.pins.lazy:
+            return self._by_sorting(rows, quotas.largest)
+        if candidates.most <= TASK_LIMIT:
+            best = self._by_sorting(rows, quotas.largest)
+        else:
+            rows = self.pins.result(rows, read_next=True)
+            if key_range and not self.population.groups:
+                found = cutoff_near_end(rows, quotas.largest + 1, key_range)
+                if found is not None:
+                    return _compacted(self._up_to(with_cutoffs(rows, [found])), quotas.total)
+            cut = self._with_cutoffs(rows, quotas, candidates.most, key_range, self.pins.result)
+            best = _compacted(self._up_to(cut), quotas.total)
+        # No group can give more than its due, so the right total means that each gave all of it.
+        if best.where(F.col(THRESHOLD).isNotNull()).count() == candidates.due:
+            return best
+        self.pins.discard_results()
+        return None
 
     @property
     def _extra(self) -> int:
@@ -109,19 +125,12 @@ class Selection:
             rows = thresholds.one_pass(rows, quota + self._extra)
         return self._by_sorting(rows, quota)
 
-    def _under_thresholds(self, quotas: Quotas) -> DataFrame | None:
-        """Select among the rows under the thresholds. None if that cannot help, or missed."""
-        census = quotas.census
-        hint = Thresholds.estimate(quotas, self._extra)
-        if not hint.due or hint.passing > max(census.rows // 4, 2 * hint.due):
-            return None
-        key_range = 1.0 if self.population.weight else hint.most_passing / census.largest
-        best = self.cut(hint.candidates(self.keyed), quotas, hint.most_passing, key_range)
-        # No group can give more than its due, so the right total means that each gave all of it.
-        if best.where(F.col(THRESHOLD).isNotNull()).count() == hint.due:
-            return best
-        self.pins.discard_results()
-        return None
+    def _census(self, needed: int) -> Census:
+        population = self.population
+        few_each = bool(population.groups) and needed <= thresholds.MAX_LANES
+        if few_each and not population.weight and not self.pins.lazy and population.keys_hold_still:
+            return Census.take(population, self.pins, self.keyed, thresholds.ceiling(needed))
+        return Census.take(population, self.pins)
 
     def _among_all(self, quotas: Quotas) -> DataFrame:
         census, rows = quotas.census, self.keyed
@@ -135,7 +144,7 @@ class Selection:
             return self._by_sorting(quotas.attach(rows), quotas.largest)
         if not self.population.keys_hold_still:
             rows = self.pins.scratch(rows)
-        best = self._up_to_cutoffs(rows, quotas, census.largest, 1.0, self.pins.scratch)
+        best = self._up_to(self._with_cutoffs(rows, quotas, census.largest, 1.0, self.pins.scratch))
         if self.pins.lazy:
             return best  # coalescing it would run the whole scan in a few tasks
         return _compacted(self.pins.result(best), min(quotas.total, census.rows))
@@ -144,18 +153,21 @@ class Selection:
         best = smallest_by_sorting(rows, self.population.groups, largest, self._extra)
         return self.pins.result(best)
 
-    def _up_to_cutoffs(
-        self, rows: DataFrame, quotas: Quotas, most: int, key_range: float, pin: Step
+    def _with_cutoffs(
+        self, rows: DataFrame, quotas: Quotas, most: int, key_range: float | None, pin: Step
     ) -> DataFrame:
         def add_ranks(keys: DataFrame) -> DataFrame:
             runner_up = F.col(QUOTA).cast("long") + 1
             return extended(quotas.attach(keys), {RANKS: F.array(runner_up)})
 
         groups, length = self.population.groups, quotas.strata.length
-        table = find_cutoffs(rows, groups, add_ranks, length, most, key_range)
+        table = find_cutoffs(rows, groups, add_ranks, length, most, key_range or 1.0)
         if not quotas.equal and QUOTA not in rows.columns:
             rows = quotas.attach(rows)  # drops the groups that have none
-        rows = attach_cutoffs(rows, Strata(table, groups, length), pin)
+        return attach_cutoffs(rows, Strata(table, groups, length), pin)
+
+    def _up_to(self, rows: DataFrame) -> DataFrame:
+        """Keep the rows before the cut-off, which is the runner-up."""
         cut = cutoff(0)
         if not self._extra:
             return rows.where(~reaches(cut))

@@ -30,11 +30,8 @@ class Strata:
         """Give each row its group's values of `columns`. Null and NaN are groups like any other."""
         renamed = {name: helper(f"stratum{i}") for i, name in enumerate(self.groups)}
         table = self.table.select(*(F.col(a).alias(b) for a, b in renamed.items()), *columns)
-        if self.length <= BROADCAST_LIMIT:
-            table = table.hint("broadcast")
-        else:
-            # A pin inherits size estimates that may wrongly invite a broadcast.
-            table = table.hint("merge")
+        # A pin inherits size estimates from its source, so Spark's own choice would be blind.
+        table = table.hint("broadcast" if self.length <= BROADCAST_LIMIT else "merge")
         matches = [F.col(a).eqNullSafe(F.col(b)) for a, b in renamed.items()]
         condition = reduce(and_, matches) if matches else F.lit(True)
         return rows.join(table, condition, how).drop(*renamed.values())

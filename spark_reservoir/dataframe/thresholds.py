@@ -4,20 +4,24 @@ A threshold is a hint and never the definition: the caller checks that enough ro
 """
 
 from dataclasses import dataclass
-from math import log
+from functools import reduce
+from math import inf, log
+from operator import and_
 
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from spark_reservoir.dataframe.census import MASS, SIZE, SQUARES
 from spark_reservoir.dataframe.columns import extended, helper
-from spark_reservoir.dataframe.keys import KEY, UNIFORM, is_good_weight, position_in_partition
+from spark_reservoir.dataframe.keys import KEY, TIE, UNIFORM, is_good_weight, position_in_partition
 from spark_reservoir.dataframe.population import WEIGHT
 from spark_reservoir.dataframe.quotas import QUOTA, Quotas
-from spark_reservoir.dataframe.strata import Strata
 
 THRESHOLD = helper("threshold")  # on UNIFORM, or on E / w; null where every row passes
-_PASSING = helper("passing")
+_PASSING, _CEILING = helper("passing"), helper("ceiling")
+
+# Each lane of a ceiling is one more aggregate for every row.
+MAX_LANES = 8
 
 # A filter that nothing checks fails with probability e^-46, about 1e-20.
 UNCHECKED = 46.0
@@ -49,54 +53,72 @@ def one_pass(keyed: DataFrame, needed: int) -> DataFrame:
     return keyed.where(F.col(UNIFORM) * position_in_partition() < bound(F.lit(needed), UNCHECKED))
 
 
+def ceiling(needed: int) -> dict[str, Column]:
+    """An aggregate for the census: a key that at least `needed` of the group's keys are under.
+
+    Deal the rows into that many lanes, and take the largest of the lanes' smallest keys. About
+    n (ln n + 1) rows pass, far fewer for a small n than a bound on chance alone would let through.
+    """
+    lane = F.pmod(F.hash(TIE), F.lit(needed))
+    lows = [F.min(F.when(lane == index, F.col(UNIFORM))) for index in range(needed)]
+    highest = F.array_max(F.array(*lows)) * (1 + 1e-9)
+    return {_CEILING: F.when(reduce(and_, (low.isNotNull() for low in lows)), highest)}
+
+
 @dataclass(frozen=True)
-class Thresholds:
-    """For each group, a key under which its quota and `extra` more rows very likely fall."""
+class Candidates:
+    """Rows among which the winners very likely are. They have QUOTA and THRESHOLD."""
 
-    quotas: Quotas
-    strata: Strata
-    # The rows expected to pass: in all, and in any one group.
-    passing: int
-    most_passing: int
-    # The rows that the groups with a threshold must give between them.
+    rows: DataFrame
+    # About how many the largest group has.
+    most: int
+    # How many rows the groups with a threshold must give between them.
     due: int
+    # Its keys are uniform from 0 to about this, or None if they are not uniform.
+    key_range: float | None
 
-    @classmethod
-    def estimate(cls, quotas: Quotas, extra: int) -> "Thresholds":
-        mean = bound(F.col(QUOTA) + extra, checked_confidence(quotas.strata.length))
-        strata = quotas.strata.adding({_PASSING: mean})
-        weighted = quotas.census.population.weight is not None
-        strata = strata.adding({THRESHOLD: _for_weights() if weighted else _for_uniform_keys()})
-        limited = F.col(THRESHOLD).isNotNull()
-        passing = F.when(limited, F.col(_PASSING)).otherwise(F.col(SIZE))
-        due = F.when(limited, F.col(QUOTA) + extra).otherwise(0)
-        # Without groups the table is local, and only an aggregate would need a job.
-        facts = (
-            [F.sum(passing), F.max(passing), F.sum(due)]
-            if strata.groups
-            else [passing, passing, due]
-        )
-        (row,) = strata.table.select(*facts).collect()
-        return cls(quotas, strata, *(int(value or 0) for value in row))
 
-    def candidates(self, keyed: DataFrame) -> DataFrame:
-        """The rows under their group's threshold, with THRESHOLD and QUOTA."""
-        if not self.strata.groups:
-            (row,) = self.strata.table.select(THRESHOLD).collect()
-            rows = extended(self.quotas.attach(keyed), {THRESHOLD: F.lit(row[0]).cast("double")})
-        elif self.quotas.equal:
+def find_candidates(keyed: DataFrame, quotas: Quotas, extra: int) -> Candidates | None:
+    """Keep the rows under each group's threshold, unless that would drop too few to help."""
+    census, needed = quotas.census, F.col(QUOTA) + extra
+    weighted = census.population.weight is not None
+    if _CEILING in census.strata.table.columns:
+        mean, threshold = F.least(needed * (F.log(needed) + 1), F.col(SIZE)), F.col(_CEILING)
+    else:
+        mean = bound(needed, checked_confidence(quotas.strata.length))
+        threshold = _for_weights() if weighted else _for_uniform_keys()
+    strata = quotas.strata.adding({_PASSING: mean}).adding({THRESHOLD: threshold})
+
+    limited = F.col(THRESHOLD).isNotNull()
+    passing = F.when(limited, F.col(_PASSING)).otherwise(F.col(SIZE))
+    facts = [passing, F.when(limited, needed), passing, F.coalesce(THRESHOLD, F.lit(inf))]
+    if strata.groups:  # otherwise the table is local, and only an aggregate would need a job
+        facts = [*map(F.sum, facts[:2]), *map(F.max, facts[2:])]
+    ((total, due, most, loosest),) = strata.table.select(*facts).collect()
+    if not due or total > max(census.rows // 4, 2 * due):
+        return None
+
+    if not strata.groups:
+        rows = extended(quotas.attach(keyed), {THRESHOLD: F.lit(loosest)})
+    else:
+        if loosest < inf and census.population.lineage.same_rows:
+            keyed = keyed.where(_passes(F.lit(loosest), weighted))  # spares most rows the join
+        if quotas.equal:
             # A group that the census did not see has no threshold, and keeps all of its rows.
-            rows = self.strata.attach(self.quotas.attach(keyed), [THRESHOLD], "left")
+            rows = strata.attach(quotas.attach(keyed), [THRESHOLD], "left")
         else:
-            rows = self.strata.attach(keyed, [THRESHOLD, QUOTA])
-        threshold, weight = F.col(THRESHOLD), F.col(WEIGHT)
-        if self.quotas.census.population.weight is None:
-            return rows.where(F.col(UNIFORM) < F.coalesce(threshold, F.lit(1.0)))
-        # u <= E, so the first test spares nearly all rows the logarithms of the second.
-        under = (F.col(UNIFORM) < weight * threshold * 1.001) & (F.col(KEY) < F.log(threshold))
-        return rows.where(
-            F.when(threshold.isNotNull() & is_good_weight(weight), under).otherwise(True)
-        )
+            rows = strata.attach(keyed, [THRESHOLD, QUOTA])
+    rows = rows.where(~limited | _passes(F.col(THRESHOLD), weighted))
+    return Candidates(rows, int(most), int(due), None if weighted else most / census.largest)
+
+
+def _passes(threshold: Column, weighted: bool) -> Column:
+    if not weighted:
+        return F.col(UNIFORM) < threshold
+    # u <= E, so the first test spares nearly all rows the logarithms of the second.
+    weight = F.col(WEIGHT)
+    under = (F.col(UNIFORM) < weight * threshold * 1.001) & (F.col(KEY) < F.log(threshold))
+    return under | ~is_good_weight(weight)
 
 
 def _for_uniform_keys() -> Column:
@@ -111,5 +133,5 @@ def _for_weights() -> Column:
     mass, squares, passing = F.col(MASS), F.col(SQUARES), F.col(_PASSING)
     typical = squares / mass
     share = passing * typical / mass
-    in_range = (squares > 1e-290) & (squares < float("inf"))
+    in_range = (squares > 1e-290) & (squares < inf)
     return F.when(in_range, F.when(share < 0.9, -F.log1p(-share) / typical))

@@ -101,14 +101,14 @@ class FeatureSubsetSampler(Estimator["FeatureSubsetModel"], _Columns, SeededStag
             model.setInputCols(columns)
         else:
             field = vectors.find_vector(dataset, self.getInputCol())
-            found = vectors.declared_size(dataset, field) or vectors.first_size(dataset, field)
+            found = vectors.declared_size(field) or vectors.first_size(dataset, field)
             if found is None:
                 raise ValueError(
                     f"inputCol {field.name!r} has no rows or metadata to give its size; "
                     "put a VectorSizeHint before this stage"
                 )
             size, indices = found, self._draw(found, f"inputCol {field.name!r}")
-            names = vectors.feature_names(dataset, field, indices)
+            names = vectors.feature_names(field, indices)
             model.setInputCol(field.name)
         return model.setParams(inputSize=size, subsetIndices=indices, subsetNames=names)
 
@@ -156,7 +156,7 @@ class FeatureSubsetModel(Model, _Columns):
 
     def _slice(self, dataset: DataFrame) -> DataFrame:
         field = vectors.find_vector(dataset, self.getInputCol())
-        declared = vectors.declared_size(dataset, field)
+        declared = vectors.declared_size(field)
         size = vectors.first_size(dataset, field) if declared is None else declared
         if size not in (None, self.numFeatures):
             raise ValueError(vectors.wrong_size(field.name, size, self.numFeatures))

@@ -17,8 +17,8 @@ def find_vector(df: DataFrame, name: str) -> Field:
     return field
 
 
-def declared_size(df: DataFrame, field: Field) -> int | None:
-    size = df.select(field.column).schema[0].metadata.get("ml_attr", {}).get("num_attrs")
+def declared_size(field: Field) -> int | None:
+    size = (field.metadata or {}).get("ml_attr", {}).get("num_attrs")
     return None if size is None or size < 0 else int(size)
 
 
@@ -30,9 +30,9 @@ def first_size(df: DataFrame, field: Field) -> int | None:
     return int(rows[0][0]) if rows else None
 
 
-def feature_names(df: DataFrame, field: Field, indices: list[int]) -> list[str]:
+def feature_names(field: Field, indices: list[int]) -> list[str]:
     """Names from the column's metadata. Unnamed features are named as VectorAssembler does."""
-    kinds = df.select(field.column).schema[0].metadata.get("ml_attr", {}).get("attrs", {})
+    kinds = (field.metadata or {}).get("ml_attr", {}).get("attrs", {})
     names = {attr["idx"]: attr.get("name") for attrs in kinds.values() for attr in attrs}
     return [names.get(index) or f"{field.name}_{index}" for index in indices]
 

@@ -1,5 +1,6 @@
 """Reading and committing versions. docs/store-format.md explains why the steps are safe."""
 
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -19,7 +20,7 @@ T = TypeVar("T")
 
 # A session may be set to skip bad files, which would quietly shorten the sample.
 _STRICT = {"ignoreCorruptFiles": "false", "ignoreMissingFiles": "false"}
-_READ_TRIES = 5
+_READ_TRIES, _TIE_WAITS = 5, 10
 
 
 class WriteConflict(RuntimeError):
@@ -127,8 +128,13 @@ class Folder:
         line.write.text(f"{self.path}/{attempt.folder}/manifest")
 
     def _check_alone(self, attempt: Attempt, written: Manifest | None = None) -> Listing:
-        listing = self._list()
-        rivals = [found for found in listing.committed if found.version >= attempt.version]
+        for _ in range(_TIE_WAITS):
+            listing = self._list()
+            rivals = [found for found in listing.committed if found.version >= attempt.version]
+            if len(rivals) < 2 or rivals[0] != attempt or rivals[-1].version > attempt.version:
+                break
+            # In a tie the first name waits for the others to withdraw, or none would ever win.
+            time.sleep(0.2)
         alone = rivals == ([] if written is None else [attempt])
         if not alone or (written is not None and rivals[0].rows != written.files):
             raise WriteConflict(

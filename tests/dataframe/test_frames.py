@@ -1,8 +1,14 @@
+import numpy as np
 import pandas as pd
-import pyspark.pandas as ps
 import pytest
 
 import spark_reservoir as sr
+from spark_reservoir.session import SPARK_4
+
+if not SPARK_4 and not np.__version__.startswith("1."):
+    pytest.skip("pandas-on-Spark 3.5 cannot be imported with NumPy 2", allow_module_level=True)
+
+import pyspark.pandas as ps
 
 
 @pytest.fixture

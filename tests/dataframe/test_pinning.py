@@ -45,7 +45,7 @@ def test_a_lazy_plain_sample_runs_no_job(spark, sc):
     sc._jsc.clearJobGroup()
 
 
-def test_lost_blocks_fail_loudly(spark, sc):
+def test_lost_blocks_fail_loudly(spark, sc, plan):
     before = blocks(sc)
     drawn = sr.sample(spark.range(100), 5)
     for lost in blocks(sc) - before:

@@ -61,6 +61,15 @@ def test_a_missed_threshold_is_noticed(table, use_plan, monkeypatch, by):
     assert selected(population, keyed, 50) == definition(keyed, population.groups, 50)
 
 
+@pytest.mark.parametrize(("n", "options"), [(1, {}), (3, {"id": "id"}), (8, {})], ids=str)
+def test_ceilings_keep_the_smallest_keys(spark, use_plan, n, options):
+    use_plan("thresholds")
+    df = spark.range(20_000).selectExpr("id", "if(id < 30, id div 2, 100 + id % 50) AS g")
+    population = Population.of(df, by="g", **options)
+    keyed = population.keyed(seed=1)
+    assert selected(population, keyed, n) == definition(keyed, population.groups, n)
+
+
 def test_many_small_groups_are_cut_from_their_keys_alone(spark, use_plan, monkeypatch):
     use_plan("thresholds")
     monkeypatch.setattr(selection, "SORT_LIMIT", 0)
@@ -94,9 +103,10 @@ def test_changeable_input_gives_exact_sizes_that_hold_still(spark, plan):
 def test_a_group_that_the_census_did_not_see_is_kept(table, use_plan, monkeypatch):
     use_plan("thresholds")
     take = selection.Census.take
-    seen = Population.of(table.where("g = 'giant'"), by="g")
+    changing = table.where(F.rand() < 2 - F.col("w") / 100)
+    seen = Population.of(changing.where("g = 'giant'"), by="g")
     monkeypatch.setattr(selection.Census, "take", lambda _, pins: take(seen, pins))
-    assert sizes(sr.sample(table, 2, by="g", seed=1)).keys() == sizes(table).keys()
+    assert sizes(sr.sample(changing, 2, by="g", seed=1)).keys() == sizes(table).keys()
 
 
 @pytest.mark.once

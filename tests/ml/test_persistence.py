@@ -16,7 +16,8 @@ import sys
 from pyspark.ml import Pipeline, PipelineModel
 from pyspark.sql import SparkSession
 spark = SparkSession.builder.master("local[1]").config("spark.ui.enabled", "false").getOrCreate()
-scored = PipelineModel.load(sys.argv[1] + "/model").transform(spark.read.parquet(sys.argv[1] + "/rows"))
+rows = spark.read.parquet(sys.argv[1] + "/rows")
+scored = PipelineModel.load(sys.argv[1] + "/model").transform(rows)
 print(scored.count(), scored.where("prediction = 1").count())
 print(Pipeline.load(sys.argv[1] + "/pipeline").getStages()[1].getSeed())
 """

@@ -1,0 +1,56 @@
+"""Data saved in format 1 must open, whole, in every release. Never regenerate the fixtures."""
+
+import pickle
+import shutil
+from datetime import timedelta
+from pathlib import Path
+
+import pytest
+from pyspark.ml import Pipeline, PipelineModel
+from pyspark.sql import functions as F
+
+import spark_reservoir as sr
+from spark_reservoir.core import base
+from tests.dataframe.tables import ids
+
+FIXTURES = Path(__file__).with_name("fixtures")
+
+
+def test_reservoirs_go_on_from_where_they_were_pickled(monkeypatch):
+    data = (FIXTURES / "reservoirs-v1.pickle").read_bytes()
+    uniform, weighted = pickle.loads(data)
+    assert uniform.extend(range(100, 999)).samples == sr.Reservoir(4, 1).extend(range(999)).samples
+    weighted.extend(range(100, 999), range(100, 999))
+    assert weighted.samples == sr.WeightedReservoir(4, 1).extend(range(999), range(999)).samples
+    assert uniform.count == weighted.count == 999
+    monkeypatch.setattr(base, "PICKLE_FORMAT", 0)
+    with pytest.raises(ValueError, match="upgrade spark-reservoir"):
+        pickle.loads(data)
+
+
+def test_a_store_opens_and_takes_more_rows(spark, tmp_path):
+    path = shutil.copytree(FIXTURES / "store-v1", tmp_path / "store")
+    store = sr.SampleStore(
+        spark, path, 2, by="g", weight="w", time_col="t", half_life=timedelta(hours=1)
+    )
+    assert (store.seed, store.count, ids(store.sample())) == (1, 200, [47, 91, 116, 174])
+    rows = spark.range(200, 300, 1, 1).select(
+        "id",
+        (F.col("id") % 2).alias("g"),
+        F.lit(1.0).alias("w"),
+        F.timestamp_seconds("id").alias("t"),
+    )
+    assert [store.update(rows, batch) for batch in ("first", "day-2", "day-3")] == [
+        False,
+        False,
+        True,
+    ]
+    assert (store.count, ids(store.sample())) == (300, [47, 116, 174, 287])
+
+
+def test_stages_load(spark):
+    sampler, stage = Pipeline.load(str(FIXTURES / "pipeline-v1")).getStages()
+    assert (sampler.getStrategy(), stage.getN(), stage.getEstimator().getSeed()) == (2, {0: 1}, 9)
+    model = PipelineModel.load(str(FIXTURES / "model-v1"))
+    row = model.transform(spark.sql("SELECT 1 a, 2 b, 3 c, 4 d")).first()
+    assert (model.stages[0].names, list(row.few)) == (["a", "c"], [1.0, 3.0])
