@@ -5,7 +5,7 @@ import re
 import time
 from dataclasses import dataclass, field
 
-MAX_RUNS, BUDGET_SECONDS = 4, 8
+MAX_RUNS, BUDGET_SECONDS = 4, 10
 
 
 def read(*frames):
@@ -24,10 +24,10 @@ class Bench:
         return re.search(self.only, job) is not None
 
     def time(self, action):
-        """The best of up to four runs. A contender that has used eight seconds stops early."""
+        """The best of up to four runs. A contender that has used ten seconds stops early."""
+        self.collect_garbage()
         times = []
         while len(times) < MAX_RUNS and sum(times) < BUDGET_SECONDS:
-            self.collect_garbage()
             start = time.perf_counter()
             action()
             times.append(time.perf_counter() - start)

@@ -1,26 +1,27 @@
 """Random keys. The rows with the n smallest are a sample of n."""
 
-from pyspark.sql import Column
+from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
 from spark_reservoir.core.seeds import derive_seed
-from spark_reservoir.dataframe.columns import helper
+from spark_reservoir.dataframe.columns import extended, helper
 
 UNIFORM = helper("uniform")  # the row's draw from (0, 1)
 KEY = helper("key")  # UNIFORM, or log(E / w) with weights
 TIE = helper("tie")  # a long that orders equal keys
 
 
-def fresh_draws(seed: int) -> dict[str, Column]:
-    """Draws by position in the input. Project them once: a second `rand` is another stream."""
-    uniform = F.rand(derive_seed(seed, "rand"))
-    return {UNIFORM: F.greatest(uniform, F.lit(2.0**-54)), TIE: F.monotonically_increasing_id()}
+def with_fresh_draws(rows: DataFrame, seed: int) -> DataFrame:
+    """Draws by position in the input, from a counter-based generator."""
+    rows = extended(rows, {TIE: F.monotonically_increasing_id()})
+    return extended(rows, {UNIFORM: hashed_uniform(seed, "position", [F.col(TIE)])})
 
 
-def hashed_draws(seed: int, parts: list[Column]) -> dict[str, Column]:
+def with_draws_by_id(rows: DataFrame, seed: int, parts: list[Column]) -> DataFrame:
     """Draws by identity, from two independent hashes."""
-    return {UNIFORM: hashed_uniform(seed, "key", parts), TIE: seeded_hash(seed, "tie", parts)}
+    uniform, tie = hashed_uniform(seed, "key", parts), seeded_hash(seed, "tie", parts)
+    return extended(rows, {UNIFORM: uniform, TIE: tie})
 
 
 def hashed_uniform(seed: int, purpose: str, parts: list[Column]) -> Column:
@@ -48,7 +49,9 @@ def is_good_weight(weight: Column) -> Column:
 
 
 def seeded_hash(seed: int, purpose: str, parts: list[Column]) -> Column:
-    return F.xxhash64(F.lit(derive_seed(seed, purpose)).cast("long"), *parts)
+    # Spark writes a number, or rand's seed, into its generated code, but refers to bytes. So the
+    # code is the same for every seed, and later calls find it already compiled by the JIT.
+    return F.xxhash64(F.lit(derive_seed(seed, purpose).to_bytes(8, "big")), *parts)
 
 
 def hashable(columns: list[tuple[str, T.DataType]]) -> list[Column]:

@@ -104,9 +104,9 @@ class Population:
         """The rows with UNIFORM, KEY and TIE."""
         if self.id:
             typed = [(name, field.type) for name, field in zip(self.ids, self.id, strict=True)]
-            rows = extended(self.rows, keys.hashed_draws(seed, keys.hashable(typed)))
+            rows = keys.with_draws_by_id(self.rows, seed, keys.hashable(typed))
         else:
-            rows = extended(self.rows, keys.fresh_draws(seed))
+            rows = keys.with_fresh_draws(self.rows, seed)
         key = keys.weighted_key(F.col(WEIGHT)) if self.weight else F.col(keys.UNIFORM)
         return extended(rows, {keys.KEY: key})
 

@@ -75,7 +75,7 @@ def _arrivals(quotas: Quotas, confidence: float, seed: int) -> DataFrame:
         share = share.otherwise(weight * SHRINK / F.col(SHRUNK_MASS))
     else:
         share, facts = 1 / F.col(SIZE), [SIZE]
-    strata = quotas.strata.adding({_MEAN: bound(F.col(QUOTA), confidence)})
+    strata = quotas.strata.adding({_MEAN: bound(QUOTA, confidence)})
     rows = strata.attach(population.keyed(seed).drop(KEY), [QUOTA, _MEAN, *facts])
     rows = extended(rows, {_RATE: share * F.col(_MEAN)}).where(F.col(UNIFORM) < F.col(_RATE))
     rows = extended(rows, {_LEFT: F.col(_RATE) - exponential()}).where(F.col(_LEFT) > 0)

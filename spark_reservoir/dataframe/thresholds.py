@@ -29,16 +29,18 @@ UNCHECKED = 46.0
 _CHECKED = 6.0
 
 
-def bound(needed: Column, confidence: float) -> Column:
+def bound(needed: str, confidence: float) -> Column:
     """A mean B such that independent trials yield fewer than `needed` with chance < e^-confidence.
 
     Chernoff's bound gives exp(-(B - n - n ln(B / n))). The closed form that comes first is loose
-    for small n, and each step after it moves toward the root from the safe side.
+    for small n, and each step after it moves toward the root from the safe side. `needed` is SQL, as
+    each Column operation is a round trip to the JVM.
     """
-    mean = needed + confidence + F.sqrt(needed * (2 * confidence) + confidence**2)
+    n, g = f"({needed})", f"{confidence}D"
+    mean = f"{n} + {g} + sqrt(2 * {g} * {n} + {g} * {g})"
     for _ in range(2):
-        mean = needed + confidence + needed * F.log(mean / needed)
-    return mean
+        mean = f"{n} + {g} + {n} * ln(({mean}) / {n})"
+    return F.expr(mean)
 
 
 def checked_confidence(groups: int) -> float:
@@ -50,7 +52,7 @@ def one_pass(keyed: DataFrame, needed: int) -> DataFrame:
 
     Of the i rows before this one, about u × i have smaller keys. Past the bound, `needed` do.
     """
-    return keyed.where(F.col(UNIFORM) * position_in_partition() < bound(F.lit(needed), UNCHECKED))
+    return keyed.where(F.col(UNIFORM) * position_in_partition() < bound(str(needed), UNCHECKED))
 
 
 def ceiling(needed: int) -> dict[str, Column]:
@@ -85,7 +87,7 @@ def find_candidates(keyed: DataFrame, quotas: Quotas, extra: int) -> Candidates 
     if _CEILING in census.strata.table.columns:
         mean, threshold = F.least(needed * (F.log(needed) + 1), F.col(SIZE)), F.col(_CEILING)
     else:
-        mean = bound(needed, checked_confidence(quotas.strata.length))
+        mean = bound(f"{QUOTA} + {extra}", checked_confidence(quotas.strata.length))
         threshold = _for_weights() if weighted else _for_uniform_keys()
     strata = quotas.strata.adding({_PASSING: mean}).adding({THRESHOLD: threshold})
 

@@ -15,15 +15,15 @@ def people(spark):
 
 def test_the_chosen_ids_are_pinned_for_every_version_and_mode(people):
     options = {"id": ["name", "g"], "seed": 42}
-    assert ids(sr.sample(people, 4, id="id", seed=42)) == [356, 485, 812, 891]
-    assert ids(sr.sample(people, 4, weight="id", **options)) == [524, 657, 703, 813]
+    assert ids(sr.sample(people, 4, id="id", seed=42)) == [89, 169, 493, 547]
+    assert ids(sr.sample(people, 4, weight="id", **options)) == [551, 886, 898, 975]
     assert ids(sr.sample(people, 4, by="g", allocation="proportional", **options)) == [
-        199,
-        524,
-        657,
-        813,
+        12,
+        157,
+        551,
+        975,
     ]
-    assert ids(sr.split(people, [996, 4], by="g", **options)[1]) == [124, 143, 260, 750]
+    assert ids(sr.split(people, [996, 4], by="g", **options)[1]) == [479, 736, 860, 975]
 
 
 def test_order_partitioning_and_integer_width_do_not_matter(spark, people):

@@ -59,10 +59,10 @@ def test_a_fraction_counts_the_evaluation_that_gave_the_rows(spark):
 def test_seeds(spark):
     df = spark.range(0, 2000, 1, 2)
     first = ids(sr.sample(df, 4, seed=0))
-    assert first == ids(sr.sample(df, 4, seed=0)) == [210, 1285, 1512, 1994]
+    assert first == ids(sr.sample(df, 4, seed=0)) == [506, 825, 934, 1204]
     long = spark.range(0, 2_000_000, 1, 2)
     drawn = [ids(sr.sample(long, 4, seed=seed)) for seed in (0, 1, -1, 2**70)]
-    # Spark's own rand(1) would replay rand(0) one partition over.
+    # Spark's rand(1) would replay rand(0) one partition over.
     assert len({i % 1_000_000 for rows in drawn for i in rows}) == 16
     assert ids(sr.sample(long, 4)) != ids(sr.sample(long, 4))
 
