@@ -65,8 +65,11 @@ def run(bench, data):
             plain(bench, job, df, 1000)
             df.unpersist()
     orders = data.orders()
-    for n in (1, 30_000, 2_250_000):
-        plain(bench, f"orders, n = {n:,}", orders, n, with_scan=n < 10**5)
+    for n in (1, 30_000):
+        plain(bench, f"orders, n = {n:,}", orders, n)
+    # Half of all orders would run both peers out of memory.
+    fifth = orders.where("o_orderkey % 5 = 0")
+    plain(bench, "900,000 orders, n = 450,000", fifth, 450_000, with_scan=False)
     costly_udf(bench, data, orders)
     designs(bench, data, orders)
 

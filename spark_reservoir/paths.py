@@ -3,7 +3,6 @@
 import os
 import re
 
-from pyspark.errors import AnalysisException
 from pyspark.sql import SparkSession
 
 from spark_reservoir.core.checks import describe
@@ -32,8 +31,15 @@ def list_files(spark: SparkSession, pattern: str) -> list[str] | None:
     """
     try:
         reader = spark.read.format("binaryFile").option("recursiveFileLookup", "true")
-        return reader.load(pattern).inputFiles()
-    except AnalysisException as error:
-        if "PATH_NOT_FOUND" not in str(error):
-            raise
-        return None
+        # Given one path that is missing or a pattern, Spark 4 logs a stack trace. Given two, none.
+        return reader.load([pattern, pattern]).inputFiles()
+    except Exception as error:
+        if "PATH_NOT_FOUND" in str(error):
+            return None
+        if unknown := re.search(
+            r"No FileSystem for scheme \S+|Class \S+FileSystem not found", str(error)
+        ):
+            raise ValueError(
+                f"Spark cannot reach {pattern} ({unknown[0]}); check the path, or add its connector"
+            ) from None
+        raise

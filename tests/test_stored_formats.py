@@ -33,7 +33,7 @@ def test_a_store_opens_and_takes_more_rows(spark, tmp_path):
     store = sr.SampleStore(
         spark, path, 2, by="g", weight="w", time_col="t", half_life=timedelta(hours=1)
     )
-    assert (store.seed, store.count, ids(store.sample())) == (1, 200, [28, 76, 77, 93])
+    assert (store.seed, store.count, ids(store.sample())) == (2, 200, [87, 90, 121, 142])
     rows = spark.range(200, 300, 1, 1).select(
         "id",
         (F.col("id") % 2).alias("g"),
@@ -45,7 +45,7 @@ def test_a_store_opens_and_takes_more_rows(spark, tmp_path):
         False,
         True,
     ]
-    assert (store.count, ids(store.sample())) == (300, [28, 76, 77, 93])
+    assert (store.count, ids(store.sample())) == (300, [87, 142, 214, 231])
 
 
 def test_stages_load(spark):

@@ -13,6 +13,8 @@ from spark_reservoir.core.seeds import derive_seed, resolve_seed
 
 # Pieces are joined once there are this many, as each has a fixed cost in memory.
 _MAX_PIECES = 256
+# Polars writes these types, from which Arrow cannot take rows.
+_VIEWS = {"string_view": pa.large_string(), "binary_view": pa.large_binary()}
 
 
 def sample_batches(batches: Iterable[Any], k: int, seed: int | None = None) -> tuple[Any, int]:
@@ -43,7 +45,7 @@ def sample_batches(batches: Iterable[Any], k: int, seed: int | None = None) -> t
         survivors = np.flatnonzero(drawn < threshold)
         survivors = survivors[_smallest(drawn[survivors], k)]
         # An empty pandas piece still has a say in the result's types, as in one big read.
-        pieces.append(table.take(survivors))
+        pieces.append(_take(table, survivors))
         keys.append(drawn[survivors])
         held += len(survivors)
         if held > 2 * k or len(pieces) > max(_MAX_PIECES, held // _MAX_PIECES):
@@ -67,7 +69,16 @@ def _compact(
     joined = np.concatenate(keys)
     best = _smallest(joined, k)
     concat = sys.modules["pandas"].concat if _is_pandas(pieces[0]) else pa.concat_tables
-    return concat(pieces).take(best), joined[best]
+    return _take(concat(pieces), best), joined[best]
+
+
+def _take(table: Any, positions: NDArray[np.intp]) -> Any:
+    if _is_pandas(table) or not any(str(kind) in _VIEWS for kind in table.schema.types):
+        return table.take(positions)
+    plain = pa.schema(
+        field.with_type(_VIEWS.get(str(field.type), field.type)) for field in table.schema
+    )
+    return table.cast(plain).take(positions).cast(table.schema)
 
 
 def _is_pandas(value: object) -> bool:

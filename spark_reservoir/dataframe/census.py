@@ -42,6 +42,7 @@ class Census:
         if population.weight:
             weight, extremes = F.col(WEIGHT), validity.weight_extremes()
             facts |= {MASS: F.sum(weight), SQUARES: F.sum(weight * weight), **extremes}
+            facts[SIZE] = F.count(F.when(weight != 0, True))  # a weight of zero is never drawn
             facts[SHRUNK_MASS] = F.sum(weight * SHRINK)
             summary |= {n: (F.min if n == validity.LIGHTEST else F.max)(n) for n in extremes}
         rows = population.rows if keyed is None else keyed
@@ -49,6 +50,7 @@ class Census:
         if population.groups:
             table = pins.scratch(table)
             classes = table.groupBy(SIZE).agg(*_aliased(summary)).collect()
+            table = table.where(F.col(SIZE) > 0)
         else:
             classes = extended(table, {_GROUPS: F.lit(1)}).collect()
             table = _local_table(table, classes[0])

@@ -4,12 +4,29 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from spark_reservoir.dataframe.columns import helper
+from spark_reservoir.dataframe.keys import KEY
 from spark_reservoir.dataframe.pinning import Pins
 from spark_reservoir.dataframe.population import Population
 from spark_reservoir.dataframe.strata import Strata
 from spark_reservoir.dataframe.validity import names, values
 
 _GROUPS = helper("groups_spanned")
+# A first guess at the size of a cluster, and the factor by which each later guess grows.
+_ROWS_PER_CLUSTER = 32
+
+
+def likely_clusters(population: Population, n: int, seed: int, pins: Pins) -> Population:
+    """At least the n clusters with the smallest keys, found without shuffling all of them."""
+    if not population.groups and not pins.lazy and population.lineage.cheap:
+        keyed, rows = population.keyed(seed), max(population.rows.count(), 1)
+        threshold = (n + _ROWS_PER_CLUSTER) * _ROWS_PER_CLUSTER / rows
+        while threshold < 0.5:
+            under = keyed.where(F.col(KEY) < threshold).select(*population.ids)
+            clusters = pins.scratch(under.distinct())
+            if clusters.count() >= n:
+                return population.pinned_as(clusters)
+            threshold *= _ROWS_PER_CLUSTER
+    return distinct_clusters(population, pins)
 
 
 def distinct_clusters(population: Population, pins: Pins) -> Population:

@@ -24,13 +24,17 @@ def helper(name: str) -> str:
     return name + _SUFFIX
 
 
+def is_helper(name: str) -> bool:
+    return name.endswith(_SUFFIX)
+
+
 def without_helpers(rows: DataFrame) -> DataFrame:
     # Unlike a select by name, drop copes with duplicate and dotted names.
-    return rows.drop(*(name for name in rows.columns if name.endswith(_SUFFIX)))
+    return rows.drop(*(name for name in rows.columns if is_helper(name)))
 
 
 def only_helpers(rows: DataFrame) -> DataFrame:
-    return rows.select(*(name for name in rows.columns if name.endswith(_SUFFIX)))
+    return rows.select(*(name for name in rows.columns if is_helper(name)))
 
 
 def extended(rows: DataFrame, added: dict[str, Column]) -> DataFrame:
@@ -68,7 +72,8 @@ def find_field(df: DataFrame, argument: str, given: object) -> Field:
         raise TypeError(f"{argument} must be a column name or a Column, got {describe(given)}")
     try:
         column = F.col(given) if isinstance(given, str) else given
-        fields = df.select(column).schema.fields
+        # Beside the other columns, an aggregate fails here rather than deep in a later plan.
+        fields = df.select("*", column).schema.fields[len(df.columns) :]
     except AnalysisException as error:
         raise _missing(df, argument, f"{given!r} ({str(error).splitlines()[0]})") from None
     if len(fields) != 1:

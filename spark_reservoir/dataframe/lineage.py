@@ -25,7 +25,7 @@ _KEEPS_ORDER = re.compile(
     r"|FileScan .* Location: (InMemory|Catalog)FileIndex"
 )
 _KEEPS_ROWS = re.compile(r"(Sort|Coalesce|\w*Exchange|\w+Join)\b")
-_LEAVES_COLUMNS_UNREAD = re.compile(r"(?!FileScan (?!parquet|orc))")
+_PARSES_TEXT = re.compile(r"FileScan (?!parquet|orc)")
 _CACHE = re.compile(r"InMemoryTableScan|Scan In-memory table")
 
 _CHANGEABLE_CALLS = {
@@ -55,6 +55,7 @@ class Lineage:
         """Every evaluation gives the same rows, in some order."""
         return self.pinned or (
             all(_KEEPS_ORDER.match(step) or _KEEPS_ROWS.match(step) for step in self._steps)
+            and not self.parses_text
             and all(map(_is_steady, self._steps))
             and "StorageLevel(memory" not in self._text  # such a cache may be recomputed
             and not _CLOCK.search(explain(self.rows, "extended"))
@@ -63,13 +64,21 @@ class Lineage:
     @cached_property
     def same_order(self) -> bool:
         """Every evaluation gives the same rows, in the same places."""
-        return self.pinned or (self._is_scan and self.same_rows)
+        # Spark reads buckets, and unites partitioned caches, in ways that suit each query.
+        unites = any(step.startswith("Union") for step in self._steps)
+        unites_caches = unites and any(map(_CACHE.match, self._steps))
+        varies = unites_caches or "Bucketed: " in self._text
+        return self.pinned or (self._is_scan and not varies and self.same_rows)
+
+    @cached_property
+    def parses_text(self) -> bool:
+        """It reads CSV, JSON or the like, where the columns read decide what is malformed."""
+        return any(map(_PARSES_TEXT.match, self._steps))
 
     @cached_property
     def cheap(self) -> bool:
         """Reading these columns costs much less than reading whole rows."""
-        columnar = all(_LEAVES_COLUMNS_UNREAD.match(step) for step in self._steps)
-        return not self.pinned and self._is_scan and columnar
+        return not self.pinned and self._is_scan and not self.parses_text
 
     @cached_property
     def bytes(self) -> float:

@@ -53,8 +53,13 @@ def sample_parquet(
         try:
             df = spark.read.option("ignoreMissingFiles", "false").parquet(*paths)
             hides_metadata = "_metadata" in map(str.lower, df.columns)
-        except AnalysisException as error:
-            cause = str(error).splitlines()[0]
+        except Exception as error:
+            unreadable = re.search(
+                r"\S+ is not a Parquet file|.*CANNOT_READ_FILE_FOOTER.*", str(error)
+            )
+            if not unreadable and not isinstance(error, AnalysisException):
+                raise
+            cause = unreadable[0] if unreadable else str(error).splitlines()[0]
             raise ValueError(f"path {path!r} has no Parquet to read: {cause}") from None
         uris = sorted(df.inputFiles())
         # Files of one size are spared most.

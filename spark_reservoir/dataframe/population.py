@@ -14,12 +14,14 @@ from spark_reservoir.dataframe.columns import (
     find_comparable_fields,
     find_weight,
     helper,
+    is_helper,
     only_helpers,
 )
 from spark_reservoir.dataframe.lineage import Lineage
 from spark_reservoir.dataframe.pinning import Pins
 
-WEIGHT, _GIVEN_WEIGHT = helper("weight"), helper("given_weight")
+WEIGHT = helper("weight")
+_BARRIER, _NULLS = helper("barrier"), helper("nulls")
 # Keeps the helper columns from ever being none, which Spark cannot always pin.
 _PRESENT = helper("present")
 
@@ -60,13 +62,9 @@ class Population:
         )
         named = zip([*bare.groups, *bare.ids], [*bare.by, *bare.id], strict=True)
         added = {_PRESENT: F.lit(True), **{name: field.column for name, field in named}}
-        if bare.weight is None:
-            return replace(bare, rows=extended(df, added))
-        # Testing for zero before the cast spares a decimal weight one costly conversion.
-        rows = extended(df, {**added, _GIVEN_WEIGHT: bare.weight.column})
-        rows = rows.where(~F.col(_GIVEN_WEIGHT).eqNullSafe(0))
-        rows = extended(rows, {WEIGHT: F.col(_GIVEN_WEIGHT).cast("double")})
-        return replace(bare, rows=rows.drop(_GIVEN_WEIGHT))
+        if bare.weight is not None:
+            added[WEIGHT] = bare.weight.column.cast("double")
+        return replace(bare, rows=extended(df, added))
 
     @property
     def groups(self) -> list[str]:
@@ -94,6 +92,16 @@ class Population:
             return self
         return self.pinned_as(pins.scratch(self.rows))
 
+    def narrowed(self, pins: Pins) -> "Population":
+        """Pin the helper columns alone, for counting and ranking."""
+        rows = self.rows
+        if self.lineage.parses_text:
+            # Such a reader drops a malformed row only if it parses the column that is malformed.
+            names = [name if is_helper(name) else f"c{i}" for i, name in enumerate(rows.columns)]
+            nulls = F.expr(f"array({', '.join(f'isnull({name})' for name in names)})")
+            rows = extended(rows.toDF(*names), {_NULLS: F.hash(nulls)})
+        return self.pinned_as(pins.scratch(only_helpers(rows)))
+
     def identified_by_position(self) -> "Population":
         """Give each row its place in the input as an id."""
         position = Field("position", F.monotonically_increasing_id(), LongType())
@@ -101,14 +109,19 @@ class Population:
         return replace(identified, rows=extended(self.rows, {identified.ids[0]: position.column}))
 
     def keyed(self, seed: int) -> DataFrame:
-        """The rows with UNIFORM, KEY and TIE."""
+        """The rows that can be drawn, with UNIFORM, KEY and TIE."""
         if self.id:
             typed = [(name, field.type) for name, field in zip(self.ids, self.id, strict=True)]
             rows = keys.with_draws_by_id(self.rows, seed, keys.hashable(typed))
         else:
             rows = keys.with_fresh_draws(self.rows, seed)
-        key = keys.weighted_key(F.col(WEIGHT)) if self.weight else F.col(keys.UNIFORM)
-        return extended(rows, {keys.KEY: key})
+        if not self.weight:
+            return extended(rows, {keys.KEY: F.col(keys.UNIFORM)})
+        # Spark would push the filter down, and so evaluate a costly weight twice. It cannot push
+        # one past a column that is not deterministic.
+        rows = extended(rows, {_BARRIER: F.spark_partition_id()})
+        rows = rows.where(F.when(F.col(_BARRIER) >= 0, ~F.col(WEIGHT).eqNullSafe(0.0)))
+        return extended(rows, {keys.KEY: keys.weighted_key(F.col(WEIGHT))})
 
     def group_hash(self, seed: int) -> Column:
         typed = [(name, field.type) for name, field in zip(self.groups, self.by, strict=True)]

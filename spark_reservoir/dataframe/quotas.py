@@ -39,7 +39,7 @@ class Quotas:
 
     def attach(self, rows: DataFrame) -> DataFrame:
         if self.equal:
-            return extended(rows, {QUOTA: F.lit(self.largest)})
+            return extended(rows, {QUOTA: F.lit(self.largest).cast("long")})
         return self.strata.attach(rows, [QUOTA])
 
 

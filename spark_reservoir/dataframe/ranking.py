@@ -27,7 +27,7 @@ def smallest_by_sorting(rows: DataFrame, groups: list[str], largest: int, extra:
         rows = rows.orderBy(KEY, TIE).limit(largest + extra)
         if not extra:
             return rows
-    group, rank, quota = within(groups, KEY), F.col(_RANK), F.col(QUOTA)
+    group, rank, quota = within(groups, KEY), F.col(_RANK), F.col(QUOTA).cast("long")
     rows = extended(rows, {_RANK: F.row_number().over(group.orderBy(KEY, TIE))})
     # Given a literal limit, Spark can trim the groups before it shuffles them.
     rows = rows.where(rank <= min(largest + extra, _MAX_INT)).where(rank <= quota + extra)

@@ -5,12 +5,10 @@ arrivals there are, they are independent draws, so any n of them chosen blindly 
 are set to give each group a few more arrivals than its quota.
 """
 
-from functools import reduce
 from itertools import accumulate
 from math import exp, factorial
-from operator import add
 
-from pyspark.sql import Column, DataFrame
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from spark_reservoir.core.seeds import derive_seed
@@ -86,13 +84,11 @@ def _arrivals(quotas: Quotas, confidence: float, seed: int) -> DataFrame:
     units = F.sequence(start, F.least(start + (_BLOCK_UNITS - 1), last))
     rows = extended(rows, {_UNIT: F.explode(units)})
     unit, is_first = [F.col(TIE), F.col(_UNIT)], F.col(_UNIT) == 0
-    count = F.when(is_first, 1).otherwise(_poisson(hashed_uniform(seed, "count", unit)))
+    rows = rows.withColumn(UNIFORM, hashed_uniform(seed, "count", unit))
+    poisson = F.expr(" + ".join(f"int({UNIFORM} > {below}D)" for below in _POISSON_CDF))
+    count = F.when(is_first, 1).otherwise(poisson)
     rows = rows.select("*", F.posexplode(F.array_repeat(F.lit(0), count)).alias(_NTH, helper("_")))
     arrival = [*unit, F.col(_NTH)]
     time = F.col(_UNIT) - hashed_uniform(seed, "time", arrival)
     rows = extended(rows.where(time < F.col(_LEFT)), {KEY: hashed_uniform(seed, "key", arrival)})
     return rows.withColumn(TIE, seeded_hash(seed, "tie", arrival))
-
-
-def _poisson(uniform: Column) -> Column:
-    return reduce(add, ((uniform > below).cast("int") for below in _POISSON_CDF))

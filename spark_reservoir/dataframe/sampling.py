@@ -10,7 +10,7 @@ from pyspark.sql import functions as F
 from spark_reservoir.core.checks import check_flag, check_share
 from spark_reservoir.core.seeds import derive_seed, resolve_seed
 from spark_reservoir.dataframe.census import SIZE, Census
-from spark_reservoir.dataframe.clusters import distinct_clusters, rows_of_clusters
+from spark_reservoir.dataframe.clusters import distinct_clusters, likely_clusters, rows_of_clusters
 from spark_reservoir.dataframe.columns import (
     ColumnOrName,
     Columns,
@@ -97,9 +97,6 @@ def sample(
     population = Population.of(rows, by=by, id=id, cluster=cluster, weight=weight)
     seed = resolve_seed(seed)
     quota = parse_quota(population, n, fraction, allocation, replace, seed)
-    if not population.id:
-        # Keys by position would repeat in a sample of this sample. Its size differs, so salt by it.
-        seed = derive_seed(seed, quota if isinstance(quota, int) else _salt(n, fraction))
     return wrap(_draw(population, quota, seed, inclusion_col, repeats=replace, lazy=lazy))
 
 
@@ -128,15 +125,7 @@ def balance(
     if not multiple:
         raise ValueError("ratio is 0, which keeps no rows; use 1 for groups of equal size")
     population, seed = Population.of(rows, by=by, id=id), resolve_seed(seed)
-    if not population.id:
-        seed = derive_seed(seed, "balance", str(multiple))
     return wrap(_draw(population, balanced(multiple), seed, inclusion_col))
-
-
-def _salt(n: object, fraction: object) -> str:
-    given: Any = n if fraction is None else fraction
-    sizes = given.values() if isinstance(given, Mapping) else [given]
-    return str(sorted(str(check_share("size", size)) for size in sizes))
 
 
 def _draw(
@@ -157,12 +146,21 @@ def _draw(
         counted = repeats or by_size or not isinstance(quota, int)
         if counted or population.clustered:
             population = population.countable(pins)
-        units = distinct_clusters(population, pins) if population.clustered else population
+        units = population
+        if population.clustered and isinstance(quota, int) and not counted:
+            units = likely_clusters(population, quota, seed, pins)
+        elif population.clustered:
+            units = distinct_clusters(population, pins)
         quotas: int | Quotas
         if isinstance(quota, int):
             quotas = equal_quotas(Census.take(units, pins), quota) if counted else quota
+            size = quota
         else:
             quotas = quota(Census.take(units, pins))
+            size = quotas.total
+        if not population.id:
+            # Keys by position would repeat in a sample of this sample, whose size differs.
+            seed = derive_seed(seed, size)
 
         if repeats and isinstance(quotas, Quotas):
             chosen = draw_with_replacement(quotas, seed, pins)

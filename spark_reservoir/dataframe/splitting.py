@@ -17,7 +17,6 @@ from spark_reservoir.dataframe.columns import (
     Columns,
     check_new_column,
     extended,
-    only_helpers,
     without_helpers,
 )
 from spark_reservoir.dataframe.cutoffs import (
@@ -82,12 +81,16 @@ def split(
             and population.keys_hold_still
             and Lineage(rows).cheap
         )
-        cut = _with_cutoffs(population, fractions, seed, pins, pin_input=not pin_parts)
+        cut, sizes = _with_cutoffs(population, fractions, seed, pins, pin_input=not pin_parts)
         parts = []
         for index in range(len(fractions)):
             part = cut.where(~reaches(cutoff(index)))
             part = without_helpers(part.where(reaches(cutoff(index - 1))) if index else part)
-            parts.append(wrap(pins.result(part) if pin_parts else part))
+            if pin_parts:
+                part = pins.result(part, read_next=True)
+                if part.count() != sizes[index]:
+                    raise RuntimeError("the input changed between two reads; checkpoint it first")
+            parts.append(wrap(part))
     return parts
 
 
@@ -117,51 +120,50 @@ def assign_folds(
     population = Population.of(rows, by=by, id=id, cluster=cluster)
     seed = derive_seed(resolve_seed(seed), "folds")
     with described(rows.sparkSession, "assign_folds"), Pins() as pins:
-        cut = _with_cutoffs(population, [Fraction(1, folds)] * folds, seed, pins, pin_input=True)
+        cut, _ = _with_cutoffs(population, [Fraction(1, folds)] * folds, seed, pins, pin_input=True)
     fold = F.coalesce(cutoffs_reached(folds - 1), F.lit(0))
     return wrap(without_helpers(extended(cut, {output_col: fold})))
 
 
 def _with_cutoffs(
     population: Population, shares: list[Fraction], seed: int, pins: Pins, pin_input: bool
-) -> DataFrame:
-    """Return the keyed rows with CUTOFFS: the first key of each part after the first."""
+) -> tuple[DataFrame, list[int]]:
+    """Return the keyed rows with CUTOFFS, where each later part starts, and the parts' sizes."""
     by_position = not population.id
     cheap = population.lineage.cheap and population.keys_hold_still
     if by_position:
         population = population.identified_by_position()
-    units = population  # what is counted and ranked, which needs only the helper columns
     if by_position and pin_input:
-        population = population.pinned_as(pins.result(population.rows))
+        population, cheap = population.pinned_as(pins.result(population.rows)), False
+    units = population if cheap else population.narrowed(pins)
     if population.clustered:
-        units = distinct_clusters(population, pins)
-    elif not cheap:
-        units = population.pinned_as(pins.scratch(only_helpers(population.rows)))
+        units = distinct_clusters(units, pins)
 
     census = Census.take(units, pins)
     if by_position:
         # Positions repeat in a split of one of these parts. Its size differs, so salt by it.
         seed = derive_seed(seed, census.rows)
     keys, groups = units.keyed(seed), units.groups
-    starts = _first_ranks(census, shares, seed)
+    rounded = _round_shares(census, shares, seed)
+    dealt = census.deal([list(accumulate(row))[:-1] for row in rounded], seed)
+    starts = dealt.adding({RANKS: F.transform(DEALT, lambda before: before + 1)})
     count = starts.length * len(shares)
     table = find_cutoffs(keys, groups, lambda k: starts.attach(k, [RANKS]), count, census.largest)
     found = Strata(table, groups, count)
     cut = attach_cutoffs(population.keyed(seed), found, pins.result)
     if not by_position and not population.clustered:
         _check_ids(population, cut, census.rows)
-    return cut
+    return cut, [sum(row[part] for row in rounded) for part in range(len(shares))]
 
 
-def _first_ranks(census: Census, shares: list[Fraction], seed: int) -> Strata:
+def _round_shares(census: Census, shares: list[Fraction], seed: int) -> list[list[int]]:
+    """For each group size, how many rows the groups of that size give to each part."""
     rng = generator(seed, "rounding")
     if census.strata.length == 1:
-        exact = [share * census.rows for share in shares]
-        table = [largest_remainder(exact, [1] * len(shares), rng)]
-    else:
-        table = controlled_rounding([size * n for size, n in census.sizes.items()], shares, rng)
-    dealt = census.deal([list(accumulate(row))[:-1] for row in table], seed)
-    return dealt.adding({RANKS: F.transform(DEALT, lambda before: before + 1)})
+        return [
+            largest_remainder([share * census.rows for share in shares], [1] * len(shares), rng)
+        ]
+    return controlled_rounding([size * n for size, n in census.sizes.items()], shares, rng)
 
 
 def _check_ids(population: Population, cut: DataFrame, rows: int) -> None:

@@ -33,8 +33,8 @@ def bound(needed: str, confidence: float) -> Column:
     """A mean B such that independent trials yield fewer than `needed` with chance < e^-confidence.
 
     Chernoff's bound gives exp(-(B - n - n ln(B / n))). The closed form that comes first is loose
-    for small n, and each step after it moves toward the root from the safe side. `needed` is SQL, as
-    each Column operation is a round trip to the JVM.
+    for small n, and each step after it moves toward the root from the safe side. `needed` is SQL,
+    as each Column operation is a round trip to the JVM.
     """
     n, g = f"({needed})", f"{confidence}D"
     mean = f"{n} + {g} + sqrt(2 * {g} * {n} + {g} * {g})"

@@ -56,13 +56,8 @@ class Folder:
         schema = StructType.fromJson(version.manifest.schema)
         return self._read_rows(version.attempt, version.manifest.files, schema)
 
-    def commit(
-        self, manifest: Manifest, rows: DataFrame | None = None, held: int | None = 0
-    ) -> None:
-        """Make `manifest` and `rows` the newest version, or raise and leave the store as it was.
-
-        `held` is the number of rows, or None to have them counted.
-        """
+    def commit(self, manifest: Manifest, rows: DataFrame | None = None) -> None:
+        """Make `manifest` and `rows` the newest version, or raise and leave the store as it was."""
         attempt = Attempt(manifest.version, uuid4().hex)
         try:
             if rows is not None:
@@ -70,8 +65,7 @@ class Folder:
             listing = self._check_alone(attempt)
             if rows is not None:
                 files = next((found.rows for found in listing.attempts if found == attempt), [])
-                if held is None:
-                    held = self._read_rows(attempt, files, rows.schema).count()
+                held = self._read_rows(attempt, files, rows.schema).count()
                 manifest = replace(manifest, rows=held, files=files, schema=rows.schema.jsonValue())
             self._write_manifest(attempt, manifest)
             listing = self._check_alone(attempt, manifest)
@@ -121,7 +115,16 @@ class Folder:
         return self.spark.read.options(**_STRICT).schema(schema).parquet(*paths)
 
     def _write_rows(self, attempt: Attempt, rows: DataFrame) -> None:
-        rows.write.parquet(f"{self.path}/{attempt.folder}/rows")
+        try:
+            rows.write.parquet(f"{self.path}/{attempt.folder}/rows")
+        except Exception as error:
+            if "WRITE_ANCIENT_DATETIME" not in str(error):
+                raise
+            raise ValueError(
+                "the batch has a date before 1582 or a time before 1900, which this Spark refuses "
+                "to write; set spark.sql.parquet.datetimeRebaseModeInWrite and "
+                "spark.sql.parquet.int96RebaseModeInWrite to CORRECTED"
+            ) from None
 
     def _write_manifest(self, attempt: Attempt, manifest: Manifest) -> None:
         line = self.spark.range(0, 1, 1, 1).select(F.lit(manifest.to_json()))

@@ -133,10 +133,11 @@ class SampleStore:
                     "repeat; merge a store once, and give each store's batches their own ids"
                 )
             if new is not None:
-                shared_columns = (
-                    None if held is None else held.drop(*{*held.columns} - {*new.columns})
-                )
-                keyed_rows.check_columns(shared_columns, keyed_rows.without_keys(new), "other")
+                if held is not None:
+                    # Either store may have gained columns. Spark matches the rest in any case.
+                    offered = {name.lower() for name in new.columns}
+                    both = held.drop(*(n for n in held.columns if n.lower() not in offered))
+                    keyed_rows.check_columns(both, keyed_rows.without_keys(new), "other")
                 self._commit(ours, held, new, theirs.count, theirs.batches)
         return self
 
@@ -221,8 +222,7 @@ class SampleStore:
     ) -> None:
         settings, total = old.settings, old.count + count
         manifest = replace(old, version=old.version + 1, count=total, batches=old.batches | batches)
-        rows = None if settings.by or settings.weight else min(settings.n, total)
-        self._folder.commit(manifest, keyed_rows.combine(held, new, settings), rows)
+        self._folder.commit(manifest, keyed_rows.combine(held, new, settings))
 
 
 def _folder(spark: SparkSession, path: PathLike) -> Folder:
@@ -235,4 +235,6 @@ def _offer_micro_batch(path: str, checkpoint: str, batch: DataFrame, number: int
     """Under Spark Connect this runs on the server, so it is given nothing but text."""
     spark = batch.sparkSession
     query = spark.read.schema("id string").json(literal(f"{checkpoint}/metadata")).collect()[0]
-    SampleStore._unchecked(spark, path).update(batch, f"stream:{query['id']}:{number}")
+    if not SampleStore._unchecked(spark, path).update(batch, f"stream:{query['id']}:{number}"):
+        # A stateful query saves its state only as the batch is read, on a replay too.
+        batch.write.format("noop").mode("overwrite").save()

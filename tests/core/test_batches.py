@@ -64,3 +64,9 @@ def test_bad_batches_are_named():
         sr.sample_batches([pa.table({"x": [1]}), pd.DataFrame({"x": [1]})], 1)
     with pytest.raises(ValueError, match="changes columns"):
         sr.sample_batches([pd.DataFrame({"x": [1]}), pd.DataFrame({"y": [1]})], 1)
+
+
+def test_view_types_survive():
+    table = pa.table({"s": pa.array(list("abcde"), pa.string_view())})
+    drawn, _ = sr.sample_batches(table, 2)
+    assert (drawn.schema, len(set(drawn["s"].to_pylist()))) == (table.schema, 2)

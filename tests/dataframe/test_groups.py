@@ -117,6 +117,14 @@ def test_proportional_allocation_follows_largest_remainder(spark, group_sizes, n
     assert min(raised) >= max(passed_over)
 
 
+def test_a_fraction_of_a_fraction_may_reuse_the_seed(spark):
+    half = sr.sample(spark.range(0, 4000, 1, 1), fraction=0.5, seed=1, lazy=True)
+    first, second = ids(half), ids(sr.sample(half.orderBy("id").coalesce(1), fraction=0.5, seed=1))
+    # With the same keys, the second step would keep only positions that the first did.
+    positions = {first.index(i) for i in second}
+    assert 400 < len(positions - set(first)) < 600
+
+
 def test_inclusion_is_the_share_of_the_group_drawn(spark):
     drawn = sr.sample(grouped(spark, [2, 8, 40]), 4, by="g", inclusion_col="p.q")
     assert drawn.columns == ["id", "g", "p.q"]

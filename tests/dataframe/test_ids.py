@@ -70,6 +70,14 @@ def test_a_cluster_sample_holds_all_rows_of_n_values(spark):
     assert sizes(sr.sample(df, 99, cluster="g"))[None] == 20
 
 
+@pytest.mark.parametrize("size", [2, 2000])
+def test_clusters_found_under_a_threshold_are_those_of_the_definition(spark, size):
+    df = spark.range(400_000).selectExpr(f"id div {size} AS g")
+    drawn = sizes(sr.sample(df, 5, cluster="g", seed=1))
+    assert drawn == sizes(sr.sample(df, 5, cluster="g", seed=1, lazy=True))
+    assert list(drawn.values()) == [size] * 5
+
+
 def test_clusters_are_equally_likely_whatever_their_size(spark):
     df = trials(spark, 2000, [1] * 9).withColumn("x", F.expr("least(x, 3)"))
     drawn = sr.sample(df, 2, by="g", cluster=["g", "x"], seed=1)

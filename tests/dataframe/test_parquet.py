@@ -144,7 +144,11 @@ def test_table_formats_are_refused(spark, tmp_path, marker, name):
 
 
 def test_mistakes_are_named(spark, tmp_path):
-    for path in (tmp_path, tmp_path / "nothing"):
+    (tmp_path / "empty").mkdir()
+    (tmp_path / "text.csv").write_text("not,parquet\n")
+    with pytest.raises(ValueError, match="Spark cannot reach nosuch:"):
+        sr.sample_parquet(spark, "nosuch:///x", 1)
+    for path in (tmp_path / "empty", tmp_path / "nothing", tmp_path / "text.csv"):
         with pytest.raises(ValueError, match="has no Parquet to read"):
             sr.sample_parquet(spark, path, 1)
     with pytest.raises(TypeError, match="pass the session first"):

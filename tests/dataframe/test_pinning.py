@@ -75,6 +75,13 @@ def test_costly_input_is_evaluated_once(spark, sc, options):
     assert calls.value == 100
 
 
+@pytest.mark.parametrize("identity", [None, "id"])
+def test_a_costly_weight_is_evaluated_once(spark, sc, identity):
+    calls = sc.accumulator(0)
+    df = spark.range(100).withColumn("w", F.udf(lambda x: calls.add(1) or 1.0, "double")("id"))
+    assert (sr.sample(df, 5, weight="w", id=identity).count(), calls.value) == (5, 100)
+
+
 def test_jobs_are_described_and_the_caller_s_description_is_restored(spark, sc):
     sc.setJobGroup("described", "mine")
     sr.sample(spark.range(9), 2)

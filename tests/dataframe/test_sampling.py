@@ -23,6 +23,10 @@ def test_the_size_is_exact(spark, size, n):
     assert drawn.schema == df.schema
 
 
+def test_the_largest_int_is_a_size_like_any_other(spark, plan):
+    assert sr.sample(spark.range(10), 2**31 - 1, id="id").count() == 10
+
+
 def test_empty_input_under_every_plan(spark, plan):
     df = spark.range(9).where("id < 0").selectExpr("id", "id AS g")
     for options in [{"n": 2}, {"n": 2, "by": "g", "weight": "id"}, {"fraction": 0.5, "by": "g"}]:
@@ -59,7 +63,7 @@ def test_a_fraction_counts_the_evaluation_that_gave_the_rows(spark):
 def test_seeds(spark):
     df = spark.range(0, 2000, 1, 2)
     first = ids(sr.sample(df, 4, seed=0))
-    assert first == ids(sr.sample(df, 4, seed=0)) == [506, 825, 934, 1204]
+    assert first == ids(sr.sample(df, 4, seed=0)) == [392, 971, 1318, 1714]
     long = spark.range(0, 2_000_000, 1, 2)
     drawn = [ids(sr.sample(long, 4, seed=seed)) for seed in (0, 1, -1, 2**70)]
     # Spark's rand(1) would replay rand(0) one partition over.
@@ -188,3 +192,5 @@ def test_the_wrong_kind_of_input_is_pointed_elsewhere(spark):
         sr.sample(pd.DataFrame({"x": [1]}), 1)
     with pytest.raises(ValueError, match="is not a column"):
         sr.sample(spark.range(1), 1, weight=F.col("nope") + 1)
+    with pytest.raises(ValueError, match="is not a column"):
+        sr.sample(spark.range(1), 1, by=F.max("id"))

@@ -36,6 +36,11 @@ def test_light_rows_share_the_slot_that_a_heavy_one_leaves(spark, weights):
 def test_the_population_is_the_rows_with_positive_weight(spark):
     assert ids(sr.sample(trials(spark, 1, [1, 0, 0]), 2, weight="w")) == [0]
     assert sr.sample(trials(spark, 10, [1, 0, 0]), fraction=0.5, weight="w").count() == 5
+    by_item = {"by": "x", "weight": "w"}
+    assert sr.sample(trials(spark, 10, [1, 0]), 3, replace=True, **by_item).count() == 3
+    assert (
+        sr.sample(trials(spark, 10, [1, 0]), 3, allocation="proportional", **by_item).count() == 3
+    )
 
 
 def test_inclusion_gives_unbiased_totals(spark):

@@ -171,3 +171,11 @@ def test_bad_settings_create_nothing(spark, path, settings, error, message):
     with pytest.raises(error, match=message):
         sr.SampleStore(spark, path, **settings)
     assert not path.exists()
+
+
+def test_a_merge_never_converts_a_column(spark, tmp_path):
+    first, second = (sr.SampleStore(spark, tmp_path / name, 2) for name in "ab")
+    first.update(spark.sql("SELECT 9007199254740993 AS X"), 0)
+    second.update(spark.sql("SELECT 1.5D AS x"), 1)
+    with pytest.raises(ValueError, match="holds column 'X' as bigint"):
+        first.merge(second)

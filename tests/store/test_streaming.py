@@ -6,7 +6,11 @@ from tests.dataframe.tables import ids
 
 def run(spark, store, source, checkpoint):
     rows = spark.readStream.schema("id long").option("maxFilesPerTrigger", 1).parquet(str(source))
-    query = store.write_stream(rows, checkpoint).trigger(availableNow=True).start()
+    query = (
+        store.write_stream(rows.dropDuplicates(["id"]), checkpoint)
+        .trigger(availableNow=True)
+        .start()
+    )
     assert query.awaitTermination(120)
 
 
