@@ -17,6 +17,9 @@ from spark_reservoir.core.seeds import resolve_seed
 from spark_reservoir.dataframe import sampling, splitting
 from spark_reservoir.dataframe.columns import find_field
 from spark_reservoir.dataframe.parquet import sample_parquet
+from spark_reservoir.paths import list_files, literal
+from spark_reservoir.session import delete_path
+from spark_reservoir.store.listing import version_folder
 from spark_reservoir.store.sample_store import SampleStore
 
 # A store needs its weights and times typed. Text columns keep their text, beside a typed twin.
@@ -34,12 +37,12 @@ def sample(
     seed = resolve_seed(design.pop("seed"))
     design = _given(design)
     plain = design.keys() == {"n", "allocation"} and design["allocation"] == "each"
-    if plain and isinstance(design["n"], int) and source.format == "parquet" and not reading.option:
+    if plain and isinstance(design["n"], int) and source.format == "parquet" and not source.options:
         runtime.progress.say("Sampling")
         drawn = sample_parquet(runtime.spark, source.patterns, design["n"], seed=seed)
         return f"{output.write([drawn])}, seed {seed}"
 
-    df = source.read(output.formats == ["jsonl"] and "inclusion_col" not in design)
+    df = source.read(output.formats == ["jsonl"])
     runtime.progress.say("Sampling")
     if balance is not None:
         del design["allocation"]
@@ -70,7 +73,7 @@ def folds(runtime: Runtime, reading: Reading, writing: Writing, **design: Any) -
     source = Input(runtime, reading)
     output = Output(runtime, writing, source)
     design["seed"] = resolve_seed(design["seed"])
-    df = source.read()
+    df = source.read(output.formats == ["jsonl"])
     runtime.progress.say("Assigning folds")
     return f"{output.write([splitting.assign_folds(df, **_given(design))])}, seed {design['seed']}"
 
@@ -89,9 +92,16 @@ def update(runtime: Runtime, reading: Reading, path: str, batch_id: str, **setti
         if isinstance(find_field(df, setting, name).type, StringType):
             df = df.withColumn(_TWIN + name, _typed(df, setting.replace("_", "-"), name))
             settings[setting] = _TWIN + name
+    is_new = not list_files(runtime.spark, literal(path))
     store = store or SampleStore(runtime.spark, path, **settings)
     runtime.progress.say("Updating")
-    outcome = "applied" if store.update(df, batch_id) else "was applied before, so nothing changed"
+    try:
+        applied = store.update(df, batch_id)
+    except Exception:
+        if is_new:  # or its settings, which may be the mistake, would bind the next try
+            delete_path(runtime.spark, f"{path}/{version_folder(0)}")
+        raise
+    outcome = "applied" if applied else "was applied before, so nothing changed"
     return f"batch {batch_id!r} {outcome}; {store.count:,} rows offered so far, seed {store.seed}"
 
 
@@ -105,7 +115,8 @@ def show(runtime: Runtime, writing: Writing, path: str) -> str:
         name for name in (settings.weight, settings.time_col) if name and name.startswith(_TWIN)
     ]
     written = output.write([rows.drop(*twins)])
-    return f"{written} of {store.count:,} offered, {settings}, seed {store.seed}"
+    shown = str(settings).replace(_TWIN, "")
+    return f"{written} of {store.count:,} offered, {shown}, seed {store.seed}"
 
 
 def _absolute(runtime: Runtime, path: str) -> str:

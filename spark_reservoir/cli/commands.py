@@ -6,7 +6,7 @@ import click
 
 from spark_reservoir import __version__
 from spark_reservoir.cli import options
-from spark_reservoir.cli.failures import reported
+from spark_reservoir.cli.failures import explained, quiet_exits
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -160,11 +160,11 @@ def _run(action: str, arguments: dict[str, Any], outputs: int = 0) -> None:
         groups["reading"] = options.take(options.Reading, arguments)
     if "output" in arguments:
         groups["writing"] = options.take(options.Writing, arguments)
-    with reported(launch.verbose):
+    with quiet_exits(), explained(launch.verbose):
         from spark_reservoir.cli import actions
         from spark_reservoir.cli.runtime import running
 
         catalog = "reading" in groups and groups["reading"].format == "table"
-        with running(launch, catalog) as runtime:
+        with running(launch, catalog) as runtime, explained(launch.verbose):
             summary = getattr(actions, action)(runtime, **groups, **arguments)
     click.echo(summary, err=True)

@@ -52,6 +52,8 @@ def read_local(
 def read_with_spark(spark: SparkSession, paths: list[str], sep: str, reading: Reading) -> DataFrame:
     if reading.skip_rows:
         raise ValueError("--skip-rows needs local files and no --option; remove the lines instead")
+    if any(path.lower().endswith(".zip") for path in paths):
+        raise ValueError("a .zip needs a local Spark and no --option; unpack it first")
     encoding = "UTF-8" if is_utf8(reading.encoding) else str(reading.encoding)
     options = {
         "sep": sep,

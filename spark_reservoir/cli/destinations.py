@@ -10,7 +10,9 @@ from uuid import uuid4
 
 from spark_reservoir.cli.locations import local_files, local_path, local_roots
 
-_SPARK_FILE = re.compile(r"\.?(part-\d+.*|_SUCCESS|_(started|committed)_\d+)(\.crc)?")
+_SPARK_FILE = re.compile(
+    r"\.?(part-\d{5,}-[0-9a-f-]{36}.*|_SUCCESS|_(started|committed)_\d+)(\.crc)?"
+)
 
 
 class Destination:

@@ -4,14 +4,24 @@ import os
 import re
 import signal
 import sys
+import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import click
 
+# Remedies that the library words for Python.
+_REWORDED = {
+    "replace=True": "--replace",
+    "create one with SampleStore(...)": "create one with store update -n",
+    "use SampleStore.open to adopt its settings": "leave out -n and the other settings",
+    "is a dict of groups, but by is missing": "lists groups, but --by is missing",
+    "use sample(spark.read.format(": "use --format, or sample(spark.read.format(",
+}
+
 
 @contextmanager
-def reported(verbose: bool) -> Iterator[None]:
+def quiet_exits() -> Iterator[None]:
     # As an exception, SIGTERM lets the clean-up of partial output and of the JVM run.
     previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
@@ -22,12 +32,24 @@ def reported(verbose: bool) -> Iterator[None]:
         sys.exit(141)
     except KeyboardInterrupt:
         sys.exit(130)
-    except Exception as error:
-        if verbose:
-            raise
-        raise click.ClickException(printable(_cause(error))) from None
     finally:
         signal.signal(signal.SIGTERM, previous)
+
+
+@contextmanager
+def explained(verbose: bool) -> Iterator[None]:
+    """An error from the JVM can be read only while the JVM is still running."""
+    try:
+        yield
+    except (BrokenPipeError, click.ClickException):
+        raise
+    except Exception as error:
+        if verbose:
+            raise click.ClickException(traceback.format_exc()) from None
+        message = printable(_cause(error))
+        for python, command in _REWORDED.items():
+            message = message.replace(python, command)
+        raise click.ClickException(message) from None
 
 
 def printable(text: str) -> str:

@@ -1,13 +1,20 @@
 """From INPUT arguments to a DataFrame."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
 from pyspark.sql import DataFrame
 
 from spark_reservoir.cli import csv_input, json_input
-from spark_reservoir.cli.locations import FORMATS, file_names, format_of, local_path, local_roots
+from spark_reservoir.cli.locations import (
+    FORMATS,
+    file_names,
+    format_of,
+    local_files,
+    local_path,
+    local_roots,
+)
 from spark_reservoir.cli.options import Reading
 from spark_reservoir.cli.runtime import Runtime
 from spark_reservoir.dataframe.table_formats import check_plain_parquet
@@ -53,8 +60,23 @@ class Input:
         for path in self.reading.inputs:
             local = local_path(self.runtime.spark, path)
             roots = [] if local is None else local_roots(local)
-            patterns += [literal(f"file:{root.absolute()}") for root in roots] or [path]
+            patterns += [literal(f"file:{root.resolve()}") for root in roots] or [path]
         return list(dict.fromkeys(patterns))
+
+    @cached_property
+    def options(self) -> dict[str, str]:
+        """Options for Spark's readers, which would skip a subfolder not named key=value."""
+        paths = (local_path(self.runtime.spark, path) for path in self.reading.inputs)
+        roots = [root for path in paths if path for root in local_roots(path)]
+        files = (file.relative_to(root) for root in roots for file in local_files(root))
+        plain = self.format in FORMATS and any(
+            "=" not in step for file in files for step in file.parts[:-1]
+        )
+        return {**({"recursiveFileLookup": "true"} if plain else {}), **self.reading.option}
+
+    def table_folders(self) -> list[str]:
+        tables = map(self.runtime.spark.read.table, self.reading.inputs)
+        return sorted({file.rpartition("/")[0] for table in tables for file in table.inputFiles()})
 
     def read(self, keep_json_lines: bool = False) -> DataFrame:
         spark, reading, scratch = self.runtime.spark, self.reading, self.runtime.scratch
@@ -63,17 +85,21 @@ class Input:
         if kind in ("csv", "tsv"):
             if roots := self._roots_to_stage:
                 return csv_input.read_local(spark, roots, self.sep, reading, scratch)
-            return csv_input.read_with_spark(spark, self.patterns, self.sep, reading)
+            return csv_input.read_with_spark(
+                spark, self.patterns, self.sep, replace(reading, option=self.options)
+            )
         if kind == "jsonl" and not reading.option:
             roots = self._roots_to_stage
             # Spark's text reader turns key=value folders into columns.
             if roots and not any(next(root.glob("*=*/"), None) for root in roots):
                 lines = json_input.local_lines(spark, roots, reading, scratch)
             else:
-                lines = json_input.spark_lines(spark, self.patterns, reading)
+                lines = json_input.spark_lines(
+                    spark, self.patterns, replace(reading, option=self.options)
+                )
             return json_input.parse(lines, ", ".join(reading.inputs), keep_json_lines)
         reader = spark.read.option("mode", "FAILFAST") if kind == "jsonl" else spark.read
-        reader = reader.options(**reading.option)
+        reader = reader.options(**self.options)
         if kind == "table":
             first, *others = map(reader.table, reading.inputs)
             for other in others:
@@ -92,4 +118,5 @@ class Input:
         paths = [local_path(self.runtime.spark, path) for path in self.reading.inputs]
         if self.reading.option or not self.runtime.shares_our_disk or None in paths:
             return []
-        return list(dict.fromkeys(root for path in paths if path for root in local_roots(path)))
+        roots = (root for path in paths if path for root in local_roots(path))
+        return list({root.resolve(): root for root in roots}.values())

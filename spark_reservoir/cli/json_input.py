@@ -13,6 +13,7 @@ from spark_reservoir.cli.locations import local_files
 from spark_reservoir.cli.options import Reading
 from spark_reservoir.cli.staging import stage
 from spark_reservoir.cli.text_files import is_utf8, open_text
+from spark_reservoir.dataframe.columns import quoted
 
 LINE = "_spark_reservoir_line"
 
@@ -36,7 +37,12 @@ def local_lines(
 def spark_lines(spark: SparkSession, paths: list[str], reading: Reading) -> DataFrame:
     if reading.skip_rows or not is_utf8(reading.encoding):
         raise ValueError("--skip-rows and --encoding need local JSON; use --option encoding=NAME")
-    return spark.read.text(paths).withColumnRenamed("value", LINE).where(F.col(LINE).rlike(r"\S"))
+    return (
+        spark.read.options(**reading.option)
+        .text(paths)
+        .withColumnRenamed("value", LINE)
+        .where(F.col(LINE).rlike(r"\S"))
+    )
 
 
 def parse(lines: DataFrame, source: str, keep_lines: bool) -> DataFrame:
@@ -59,6 +65,6 @@ def parse(lines: DataFrame, source: str, keep_lines: bool) -> DataFrame:
     schema = DataFrame(spark._jsparkSession.read().json(strings), spark).schema
     if not schema.fields:
         raise ValueError(f"{source} holds no JSON fields")
-    others = [name for name in lines.columns if name != LINE and name not in schema.names]
+    others = [quoted(name) for name in lines.columns if name not in (LINE, *schema.names)]
     rows = lines.select(F.from_json(line, schema).alias(f"{LINE}_parsed"), *others, LINE)
-    return rows.select(f"{LINE}_parsed.*", *others, *([LINE] if keep_lines else []))
+    return rows.select(f"{LINE}_parsed.*", *([LINE] if keep_lines else []), *others)

@@ -30,7 +30,7 @@ class Output:
             reading, kind = source.reading, source.format
             self._dialect = Dialect(source.sep, reading.quote, reading.null_value, reading.header)
             self._source_format = FORMATS.get(kind, "parquet")
-            inputs = [] if kind == "table" else inputs
+            inputs = source.table_folders() if kind == "table" else inputs
         self._destinations: list[Destination] = []
         for name in writing.output if writing.output != ("-",) else ():
             destination = Destination(runtime.spark, name)
@@ -112,12 +112,12 @@ class Output:
             whole = rows if destination.is_folder else rows.repartition(1)
             whole.write.option("maxRecordsPerFile", 0).format(kind).save(folder)
         elif destination.is_folder and kind != "jsonl":
-            flat = rendering.flattened(rows).toDF(*rows.columns)
+            flat = rendering.csv_cells(rows, dialect).toDF(*rows.columns)
             flat.write.options(**dialect.options).csv(folder, header=dialect.header)
         else:
             header, lines = self._lines(rows, kind, dialect)
             lines.write.text(folder, compression="gzip" if zipped else "none")
         if not destination.is_folder:
             destination.join_parts(gzip.compress(header) if zipped else header)
-        elif kind == "jsonl":
-            destination.rename_parts(".txt", ".jsonl")
+        elif kind in ("jsonl", "tsv"):
+            destination.rename_parts(".txt" if kind == "jsonl" else ".csv", f".{kind}")

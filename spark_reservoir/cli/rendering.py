@@ -10,6 +10,7 @@ from pyspark.sql import types as T
 
 from spark_reservoir.cli.failures import printable
 from spark_reservoir.cli.json_input import LINE
+from spark_reservoir.dataframe.columns import quoted
 
 _TABLE_ROWS, _CELL_WIDTH = 200, 40
 # Spark's default drops microseconds.
@@ -32,6 +33,7 @@ class Dialect:
             "sep": self.sep,
             "quote": self.quote,
             "escape": self.quote or "\0",
+            "comment": "\x01",  # or a row that starts with # would gain quotes
             "nullValue": self.null_value,
             "emptyValue": "" if self.null_value else self.quote * 2,
             "ignoreLeadingWhiteSpace": "false",
@@ -55,14 +57,32 @@ def flattened(rows: DataFrame) -> DataFrame:
     return numbered.select(*(_flat(field).alias(field.name) for field in numbered.schema))
 
 
+def csv_cells(rows: DataFrame, dialect: Dialect) -> DataFrame:
+    flat = flattened(rows)
+    if len(flat.columns) > 1 or dialect.null_value:
+        return flat
+    # A lone null would be a blank line, which is no row. So it is written as empty text.
+    pattern = _TIMES.get(f"{flat.dtypes[0][1].replace('_ntz', 'NTZ')}Format")
+    text = F.date_format("c0", pattern) if pattern else F.col("c0").cast("string")
+    return flat.select(F.coalesce(text, F.lit("")).alias("c0"))
+
+
 def csv_lines(rows: DataFrame, dialect: Dialect) -> DataFrame:
-    return flattened(rows).select(F.to_csv(F.struct("*"), dialect.options))
+    return csv_cells(rows, dialect).select(F.to_csv(F.struct("*"), dialect.options))
 
 
 def json_lines(rows: DataFrame) -> DataFrame:
-    if LINE in rows.columns:
+    """Lines that were kept go out as they came in, with any columns after them added."""
+    options = {"ignoreNullFields": "false", **_TIMES}
+    if LINE not in rows.columns:
+        return rows.select(F.to_json(F.struct("*"), options))
+    added = rows.columns[rows.columns.index(LINE) + 1 :]
+    if not added:
         return rows.select(LINE)
-    return rows.select(F.to_json(F.struct("*"), {"ignoreNullFields": "false", **_TIMES}))
+    opened = F.regexp_replace(LINE, r"\s*\}\s*$", "")
+    comma = F.when(opened.rlike(r"^\s*\{$"), "").otherwise(",")
+    fields = F.regexp_replace(F.to_json(F.struct(*map(quoted, added)), options), r"^\{", "")
+    return rows.select(F.concat(opened, comma, fields))
 
 
 def print_table(rows: DataFrame) -> str:
@@ -102,7 +122,7 @@ def _flat(field: T.StructField) -> Column:
     column, kind = F.col(field.name), field.dataType
     if isinstance(kind, T.BinaryType):
         return F.hex(column)
-    if isinstance(kind, T.NullType):
+    if isinstance(kind, T.NullType | T.DecimalType):
         return column.cast("string")
     if isinstance(kind, T.UserDefinedType):
         column = F.unwrap_udt(column)

@@ -19,6 +19,15 @@ from spark_reservoir.cli.progress import Progress
 
 _NEEDS_JAVA = "Spark needs Java 17 or later; install it, then put it on PATH or set JAVA_HOME"
 
+# Spark's defaults would change values or drop columns between the input and the output.
+_FAITHFUL = {
+    "spark.sql.parquet.mergeSchema": "true",
+    "spark.sql.orc.mergeSchema": "true",
+    "spark.sql.parquet.outputTimestampType": "TIMESTAMP_MICROS",
+    "spark.sql.parquet.datetimeRebaseModeInWrite": "CORRECTED",
+    "spark.sql.sources.partitionColumnTypeInference.enabled": "false",
+}
+
 
 @dataclass(frozen=True)
 class Runtime:
@@ -41,11 +50,17 @@ def running(launch: Launch, catalog: bool) -> Iterator[Runtime]:
         if not launch.verbose:
             logging.disable(logging.CRITICAL)  # PySpark and Py4J log the errors that they raise
             stack.callback(logging.disable, logging.NOTSET)
-        if "PYSPARK_GATEWAY_PORT" in os.environ or SparkContext._gateway is not None:
+        owned = "PYSPARK_GATEWAY_PORT" not in os.environ and SparkContext._gateway is None
+        if not owned:
             spark = _session(launch.conf)  # the JVM is someone else's, and so are its settings
         else:
             stack.callback(_stop_jvm)
             spark = _start_local(launch, catalog, scratch)
+        for name, value in _FAITHFUL.items():
+            if spark.conf.get(name, None) is None:
+                spark.conf.set(name, value)
+                if not owned:
+                    stack.callback(spark.conf.unset, name)
         progress.follow(spark.sparkContext)
         yield Runtime(spark, scratch, progress)
 

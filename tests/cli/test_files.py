@@ -2,8 +2,11 @@
 
 import gzip
 import zipfile
+from datetime import datetime
 from pathlib import Path
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from spark_reservoir.cli import staging
@@ -114,7 +117,7 @@ def test_spark_s_reader_refuses_them_too(run, data, message):
         ("id;price\n1;2,5\n", ["--sep", ";"]),
         ("1,2\n", ["--no-header"]),
         ("a,b,c\nNA,,x\n", ["--null-value", "NA"]),
-        ('a\tb\n"Al" B\tC:\\x\n', ["--sep", "tab", "--quote", "none"]),
+        ('a\tb\n#"Al" B\tC:\\x\n', ["--sep", "tab", "--quote", "none"]),
         ("only,header\n", []),
     ],
 )
@@ -169,3 +172,33 @@ def test_json_lines_come_out_as_written(run, data, options):
 def test_a_line_that_is_not_one_json_object_is_shown(run, line):
     Path("in.jsonl").write_text(f'{{"a": 0}}\n{line}\n')
     assert f"not one JSON object: {line!r}" in run("sample", "in.jsonl", "-n", 1, fails=True).stderr
+
+
+def test_new_columns_are_added_to_json_lines_as_they_are(run):
+    Path("in/zip=007").mkdir(parents=True)
+    Path("in/zip=007/x.jsonl").write_text('{"n": 9007199254740993, "e": {}}\n{"n":1.5} \n{ }\n')
+    lines = run("folds", "in", "-k", 3, "--output-format", "jsonl").stdout.splitlines()
+    assert sorted(line[:-2] for line in lines) == [
+        '{"n": 9007199254740993, "e": {},"zip":"007","fold":',
+        '{"n":1.5,"zip":"007","fold":',
+        '{"zip":"007","fold":',
+    ]
+
+
+def test_a_lone_null_is_still_a_row(run):
+    Path("in.jsonl").write_text('{"a":null}\n{"a":"x"}\n')
+    assert table(run("sample", "in.jsonl", "-n", 9).stdout) == [["a"], [""], ["x"]]
+    run("sample", "in.jsonl", "-n", 9, "-o", "out/", "--output-format", "tsv")
+    assert run("sample", "out", "-n", 9).stderr.startswith("2 rows")
+
+
+def test_parquet_loses_no_column_subfolder_or_far_off_time(run):
+    end = pa.array([datetime(9999, 12, 31)], pa.timestamp("us", "UTC"))
+    Path("in/more").mkdir(parents=True)
+    pq.write_table(pa.table({"a": [1]}), "in/1.parquet")
+    pq.write_table(pa.table({"a": [2], "end": end}), "in/more/2.parquet")
+    run("sample", "in", "-n", 9, "-o", "out.parquet")
+    assert pq.read_table("out.parquet").sort_by("a").to_pydict() == {
+        "a": [1, 2],
+        "end": [None, end[0].as_py()],
+    }

@@ -51,9 +51,9 @@ def test_only_a_folder_of_part_files_is_overwritten(run):
     for _ in range(2):
         run("sample", "in.csv", "-n", 1, "-o", "out/", "--overwrite")
     assert len(list(Path("out").glob("part-*"))) == 1
-    Path("out/thesis.txt").write_text("precious")
+    Path("out/part-1-thesis.txt").write_text("precious")
     result = run("sample", "in.csv", "-n", 1, "-o", "out/", "--overwrite", fails=True)
-    assert "holds thesis.txt" in result.stderr
+    assert "holds part-1-thesis.txt" in result.stderr
 
 
 def test_a_link_to_the_input_is_the_input(run):
@@ -62,3 +62,17 @@ def test_a_link_to_the_input_is_the_input(run):
         "overlaps"
         in run("sample", "in.csv", "-n", 1, "-o", "link.csv", "--overwrite", fails=True).stderr
     )
+
+
+def test_a_table_s_own_folder_is_the_input(run, spark, tmp_path):
+    spark.range(9).write.option("path", str(tmp_path / "my table")).saveAsTable("own_folder")
+    arguments = ["own_folder", "--format", "table", "-n", 2, "-o", "my table/", "--overwrite"]
+    assert "overlaps" in run("sample", *arguments, fails=True).stderr
+    assert spark.table("own_folder").count() == 9
+
+
+def test_a_failed_first_update_leaves_no_store(run):
+    Path("in.csv").write_text("w\n-1\n")
+    update = ["store", "update", "kept", "in.csv", "--batch-id", 1, "-n", 3]
+    assert "holds -1.0" in run(*update, "--weight", "w", fails=True).stderr
+    assert "applied" in run(*update).stderr

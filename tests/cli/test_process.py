@@ -92,6 +92,14 @@ def test_ctrl_c_leaves_no_jvm_and_no_output(flights_csv, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+def test_an_error_from_the_jvm_is_one_line(tmp_path):
+    (tmp_path / "in.csv").write_text("a,b\n1\n")
+    arguments = ["sample", tmp_path / "in.csv", "-n", "1", "--option", "inferSchema=false"]
+    done = subprocess.run([*COMMAND, *arguments], capture_output=True, text=True)
+    assert (done.returncode, done.stdout, done.stderr.count("\n")) == (1, "", 1)
+    assert "Malformed CSV record" in done.stderr
+
+
 def test_missing_java_gets_one_line(tmp_path):
     done = subprocess.run(
         [*COMMAND, "sample", "x.csv", "-n", "1"],
