@@ -19,6 +19,7 @@ class Bench:
     only: str = ""
     spark: object = None
     results: list = field(default_factory=list)
+    timed: dict = field(default_factory=dict)
 
     def wants(self, job):
         return re.search(self.only, job) is not None
@@ -33,6 +34,11 @@ class Bench:
             times.append(time.perf_counter() - start)
         return min(times)
 
+    def _time_once(self, peer):
+        if peer not in self.timed:
+            self.timed[peer] = self.time(peer)
+        return self.timed[peer]
+
     def collect_garbage(self):
         """Free earlier pins and shuffles, so that no contender pays for another's."""
         gc.collect()
@@ -44,7 +50,7 @@ class Bench:
         if not self.wants(job):
             return
         seconds = self.time(ours)
-        others = {name: self.time(peer) for name, peer in peers.items()}
+        others = {name: self._time_once(peer) for name, peer in peers.items()}
         cells = []
         for name, taken in others.items():
             cell = f"{name} {taken:.3g} s ({taken / seconds:.2f}×"

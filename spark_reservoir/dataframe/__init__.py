@@ -9,5 +9,5 @@ Every design is that one definition with other keys and quotas. From the top dow
     quotas, census, population       how many rows, of how many, with which keys
     lineage, pinning, columns, ...   what Spark needs for the above to hold
 
-Rows never leave the JVM.
+Rows stay in the JVM, except where sample_parquet has Arrow read them.
 """

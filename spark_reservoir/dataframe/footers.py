@@ -24,6 +24,7 @@ _THREADS = 16
 
 class Footer(NamedTuple):
     rows: int
+    row_groups: int
     bytes: int
     modified: int
 
@@ -43,6 +44,10 @@ def read_footers(spark: SparkSession, uris: list[str]) -> list[Footer] | None:
         return _complete(list(threads.map(read, uris)))
 
 
+def mounted_path(uri: str) -> str:
+    return unquote(urlsplit(uri).path)
+
+
 def _complete(footers: list[Footer | None]) -> list[Footer] | None:
     found = [footer for footer in footers if footer is not None]
     return found if len(found) == len(footers) else None
@@ -50,12 +55,11 @@ def _complete(footers: list[Footer | None]) -> list[Footer] | None:
 
 def _read_mounted(uri: str) -> Footer | None:
     try:
-        with open(unquote(urlsplit(uri).path), "rb") as file:
-            status = os.fstat(file.fileno())
-            rows = pq.read_metadata(file).num_rows if status.st_size else 0
+        with open(mounted_path(uri), "rb") as file:
+            status, metadata = os.fstat(file.fileno()), pq.read_metadata(file)
     except (OSError, pa.ArrowException):
         return None
-    return Footer(rows, status.st_size, status.st_mtime_ns)
+    return Footer(metadata.num_rows, metadata.num_row_groups, status.st_size, status.st_mtime_ns)
 
 
 def _read_through_hadoop(spark: Any, uri: str) -> Footer | None:
@@ -71,7 +75,8 @@ def _read_through_hadoop(spark: Any, uri: str) -> Footer | None:
     except Py4JError:
         return None
     try:
-        return Footer(reader.getRecordCount(), status.getLen(), status.getModificationTime())
+        rows, row_groups = reader.getRecordCount(), reader.getRowGroups().size()
+        return Footer(rows, row_groups, status.getLen(), status.getModificationTime())
     finally:
         reader.close()
 

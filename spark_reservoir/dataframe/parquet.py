@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 
 from pyspark.errors import AnalysisException
 from pyspark.sql import DataFrame, SparkSession
@@ -10,6 +11,7 @@ from pyspark.sql import functions as F
 from spark_reservoir.core.checks import check_size
 from spark_reservoir.core.merge import draw_positions
 from spark_reservoir.core.seeds import generator, resolve_seed
+from spark_reservoir.dataframe import row_groups
 from spark_reservoir.dataframe.columns import extended, helper, literal_table, without_helpers
 from spark_reservoir.dataframe.footers import Footer, read_footers
 from spark_reservoir.dataframe.frames import check_session
@@ -24,9 +26,16 @@ from spark_reservoir.session import described
 MAX_POSITIONS = 100_000
 # Skipping must be expected to spare this share of the rows, to repay its filters.
 _MIN_SPARED = 0.25
+_FEW_FILES = 64
+# From this many rows to read, Arrow repays the start of the executors' Python.
+ARROW_ROWS = 4_000_000
 # inputFiles() says file:///a where _metadata says file:/a.
 _SLASHES = r"^([^:/]+:)/+"
 
+# For each file that holds chosen rows, its footer and their positions.
+Wanted = dict[str, tuple[Footer, list[int]]]
+
+_CHANGED = "a Parquet file changed while it was being sampled; run again"
 _FILE, _BYTES, _INDEX = helper("file"), helper("bytes"), helper("index")
 
 
@@ -62,17 +71,24 @@ def sample_parquet(
             cause = unreadable[0] if unreadable else str(error).splitlines()[0]
             raise ValueError(f"path {path!r} has no Parquet to read: {cause}") from None
         uris = sorted(df.inputFiles())
-        # Files of one size are spared most.
-        hopeless = n > MAX_POSITIONS or _share_spared([1] * len(uris), n) < _MIN_SPARED
-        if hopeless or hides_metadata:
+        # Among many files, those of one size are spared most, so their footers need not be read.
+        many = len(uris) > _FEW_FILES and _share_spared([1] * len(uris), n) < _MIN_SPARED
+        hopeless = many or n > MAX_POSITIONS or hides_metadata
+        footers = None if hopeless else read_footers(spark, uris)
+        if not footers:
             return sample(df, n, seed=seed)
-        footers = read_footers(spark, uris)
-        # Choosing the plan from the positions drawn, rather than before, would bias the sample.
-        if footers is None or _share_spared([f.rows for f in footers], n) < _MIN_SPARED:
+        counts = [footer.rows for footer in footers]
+        to_read = sum(counts) * (1 - _share_spared(counts, n))
+        by_arrow = to_read >= ARROW_ROWS and row_groups.can_read(df, uris)
+        pieces = counts
+        if by_arrow:
+            pieces = [f.rows // f.row_groups for f in footers for _ in range(f.row_groups)]
+        # Choosing between these from the positions drawn, rather than before, would be biased.
+        if _share_spared(pieces, n) < _MIN_SPARED:
             return sample(df, n, seed=seed)
-        drawn = draw_positions([footer.rows for footer in footers], n, generator(seed, "parquet"))
+        drawn = draw_positions(counts, n, generator(seed, "parquet"))
         wanted = {uri: (f, rows) for uri, f, rows in zip(uris, footers, drawn, strict=True) if rows}
-        return _read_positions(df, wanted) if wanted else df.limit(0)
+        return _read_positions(df, wanted, by_arrow) if wanted else df.limit(0)
 
 
 def _share_spared(counts: list[int], n: int) -> float:
@@ -81,7 +97,34 @@ def _share_spared(counts: list[int], n: int) -> float:
     return sum(count / total * (1 - count / total) ** n for count in counts) if total else 0.0
 
 
-def _read_positions(df: DataFrame, wanted: dict[str, tuple[Footer, list[int]]]) -> DataFrame:
+def _read_positions(df: DataFrame, wanted: Wanted, by_arrow: bool) -> DataFrame:
+    due = sum(len(rows) for _, rows in wanted.values())
+
+    def check_unchanged() -> None:
+        if read_footers(df.sparkSession, list(wanted)) != [f for f, _ in wanted.values()]:
+            raise RuntimeError(_CHANGED)
+
+    with Pins() as pins:
+        found = 0
+        if by_arrow:
+            with suppress(Exception):  # the executors may have no PyArrow
+                rows = pins.result(row_groups.read_rows(df, wanted))
+                found = rows.count() if rows.schema == df.schema else 0
+        try:
+            if found != due:
+                pins.discard_results()
+                rows = pins.result(_filtered_scan(df, wanted))
+                found = rows.count()
+        finally:
+            check_unchanged()
+        if found < due:
+            raise RuntimeError(_CHANGED)
+        if found > due:
+            raise ValueError("path covers a file more than once; list each file or folder once")
+    return rows.coalesce(1)
+
+
+def _filtered_scan(df: DataFrame, wanted: Wanted) -> DataFrame:
     spark = df.sparkSession
     names = {uri: re.sub(_SLASHES, r"\1/", uri) for uri in wanted}
     picks = [(names[uri], f.bytes, row) for uri, (f, rows) in wanted.items() for row in rows]
@@ -95,22 +138,4 @@ def _read_positions(df: DataFrame, wanted: dict[str, tuple[Footer, list[int]]]) 
         _BYTES: F.col("_metadata.file_size"),
         _INDEX: F.col("_metadata.row_index"),
     }
-    rows = Strata(table, list(place), len(picks)).attach(extended(rows, place), [])
-
-    def changed() -> bool:
-        return read_footers(spark, list(wanted)) != [footer for footer, _ in wanted.values()]
-
-    message = "a Parquet file changed while it was being sampled; run again"
-    with Pins() as pins:
-        try:
-            rows = pins.result(without_helpers(rows))
-        except Exception as error:
-            if changed():
-                raise RuntimeError(message) from error
-            raise
-        found = rows.count()
-        if found < len(picks) or changed():
-            raise RuntimeError(message)
-        if found > len(picks):
-            raise ValueError("path covers a file more than once; list each file or folder once")
-    return rows.coalesce(1)
+    return without_helpers(Strata(table, list(place), len(picks)).attach(extended(rows, place), []))

@@ -33,7 +33,7 @@ def test_every_subset_is_equally_likely(spark, tmp_path, never_scan, monkeypatch
     real = [ids(sr.sample_parquet(spark, folder, 2, seed=seed)) for seed in range(5)]
 
     # The same draws without reading the rows, which allows many more of them.
-    def positions(_, wanted):
+    def positions(_, wanted, by_arrow):
         return sorted(
             row + 3 * ("002" in uri[-11:]) for uri, (_, rows) in wanted.items() for row in rows
         )
@@ -69,6 +69,52 @@ def test_schema_and_values_are_spark_s(spark, tmp_path, never_scan):
     assert everything.first().int96 == datetime(2020, 1, 1, 1, 2, 3, 456789)
     assert sr.sample_parquet(spark, f"{folder}/*/year=1", 3).count() == 3
     assert sr.sample_parquet(spark, folder, 0).schema == expected.schema
+
+
+FLAT = [
+    "id",
+    "if(id % 7 = 0, null, concat('é', id)) AS `a.b`",
+    "cast(id / 3 AS decimal(30, 9)) AS wide",
+    "cast(id AS decimal(9, 2)) AS narrow",
+    "float(if(id % 2 = 0, 'NaN', '-0.0')) AS f",
+    "tinyint(id % 100) AS t",
+    "id % 2 = 0 AS flag",
+    "binary(string(id)) AS bytes",
+]
+
+
+@pytest.mark.parametrize(("first_day", "spark_reads"), [("2020", False), ("1000", True)])
+def test_arrow_gives_spark_s_rows_or_steps_aside(
+    spark, tmp_path, never_scan, monkeypatch, first_day, spark_reads
+):
+    path, rebase = str(tmp_path / "é 1%"), "spark.sql.parquet.datetimeRebaseModeInWrite"
+    df = spark.range(0, 3000, 1, 2).selectExpr(*FLAT, f"date'{first_day}-01-01' + int(id) AS day")
+    spark.conf.set(rebase, "LEGACY")
+    df.withMetadata("id", {"comment": "kept"}).write.option("parquet.block.size", 4096).parquet(
+        path
+    )
+    spark.conf.unset(rebase)
+    expected = sr.sample_parquet(spark, path, 200, seed=1)
+
+    scans, scan = [], parquet._filtered_scan
+    monkeypatch.setattr(parquet, "ARROW_ROWS", 0)
+    monkeypatch.setattr(parquet, "_filtered_scan", lambda *a: scans.append(a) or scan(*a))
+    drawn = sr.sample_parquet(spark, path, 200, seed=1)
+    assert bool(scans) is spark_reads
+    assert drawn.schema == expected.schema
+    assert (drawn.count(), drawn.exceptAll(expected).count()) == (200, 0)
+
+
+def test_row_groups_that_hold_no_chosen_row_are_not_read(spark, tmp_path, monkeypatch):
+    monkeypatch.setattr(parquet, "ARROW_ROWS", 0)
+    file = write(tmp_path, [3000]) / "000.parquet"
+    chosen = ids(sr.sample_parquet(spark, file, 2, seed=1))
+    metadata = pq.read_metadata(file)
+    with file.open("r+b") as data:
+        for group in set(range(30)) - {i // 100 for i in chosen}:
+            data.seek(metadata.row_group(group).column(0).dictionary_page_offset)
+            data.write(b"\xff" * 200)
+    assert ids(sr.sample_parquet(spark, file, 2, seed=1)) == chosen
 
 
 def test_files_that_hold_no_chosen_row_are_not_read(spark, tmp_path):
