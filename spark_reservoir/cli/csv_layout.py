@@ -11,6 +11,8 @@ from spark_reservoir.cli.text_files import open_text, wrong_encoding
 
 # The longest row, which is also the size of the blocks that Arrow parses.
 MAX_ROW_BYTES = 2**25
+# A row of another width this near the top may be the header, under a title.
+_TITLE_LINES = 20
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,7 @@ def check_layout(path: Path, sep: str, reading: Reading) -> Layout:
                     has_rows = True
                 elif not _is_blank(row):
                     line = reading.skip_rows + ended + 1
-                    raise ValueError(_ragged(path, line, len(row), width, has_rows))
+                    raise ValueError(_ragged(path, line, len(row), width))
                 ended = rows.line_num
         except csv.Error as error:
             raise ValueError(
@@ -83,9 +85,9 @@ def _is_blank(row: list[str]) -> bool:
     return not "".join(row).strip()
 
 
-def _ragged(path: Path, line: int, found: int, width: int, after_good_rows: bool) -> str:
+def _ragged(path: Path, line: int, found: int, width: int) -> str:
     title = (
-        "" if after_good_rows else f"use --skip-rows {line - 1} if a title is above it, or else "
+        f"use --skip-rows {line - 1} if it is the header, or else " if line <= _TITLE_LINES else ""
     )
     return (
         f"{path}, line {line}: {found} values, where the first row has {width}; "

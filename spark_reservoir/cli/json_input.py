@@ -49,9 +49,9 @@ def parse(lines: DataFrame, source: str, keep_lines: bool) -> DataFrame:
     spark: Any = lines.sparkSession
     line = F.col(LINE)
     # Spark's parser would read the first of two objects on a line, or every item of an array.
-    is_object = line.rlike(r"^\s*\{") & F.json_array_length(
-        F.concat(F.lit("["), line, F.lit("]"))
-    ).eqNullSafe(1)
+    listed = F.concat(F.lit("["), line, F.lit("]"))
+    items = F.from_json(listed, "array<string>", {"allowSingleQuotes": "false"})
+    is_object = line.rlike(r"^\s*\{[\s\S]*\}\s*$") & F.size(items).eqNullSafe(1)
     for (text,) in lines.select(LINE).where(~is_object).head(1):
         raise ValueError(
             f"{source} has a line that is not one JSON object: {text[:60]!r}; mend it, or use "

@@ -16,6 +16,8 @@ from spark_reservoir.session import explain
 
 # Spark's default size for one partition of a file.
 _PARTITION_BYTES = 128 * 2**20
+# A guess for a source of unknown size, such as an RDD.
+_UNKNOWN_PARTITIONS = 200
 _UNITS = {"B": 0, "KiB": 10, "MiB": 20, "GiB": 30, "TiB": 40, "PiB": 50, "EiB": 60}
 
 _KEEPS_ORDER = re.compile(
@@ -89,10 +91,11 @@ class Lineage:
     @cached_property
     def partitions(self) -> float:
         """A rough count, from the sizes of the files and any count that the plan states."""
-        files = re.findall(r"Relation .*sizeInBytes=([\d.]+) ([GTP]iB)", self._text)
+        files = re.findall(r"Relation(?:V2)?\b.*sizeInBytes=([\d.]+) ([GTP]iB)", self._text)
         stated = re.findall(r"(?:splits=|artitioning\((?:[^\n]*, )?)(\d+)\)", self._text)
         from_files = sum(float(n) * 2.0 ** _UNITS[unit] for n, unit in files) / _PARTITION_BYTES
-        return max(1, from_files, *map(int, stated))
+        unknown = _UNKNOWN_PARTITIONS if "sizeInBytes=8.0 EiB" in self._text else 1
+        return max(unknown, from_files, *map(int, stated))
 
     @cached_property
     def _is_scan(self) -> bool:

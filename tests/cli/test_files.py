@@ -147,7 +147,7 @@ def test_folders_patterns_and_archives(run, monkeypatch):
 
 LINES = [
     '{"z": 1.10, "a": "Zoë", "big": 123456789012345678901234567890}',
-    '{"a":null,"z":"x","n":{}}',
+    '{"a":null,"z":"x","n":{},"v":NaN}',
 ]
 
 
@@ -167,7 +167,7 @@ def test_json_lines_come_out_as_written(run, data, options):
 
 
 @pytest.mark.parametrize(
-    "line", ["Export", '{"a": 1', '{"a": 1} {"a": 2}', '{"a":1},{"a":2}', '[{"a": 1}]']
+    "line", ["Export", '{"a": 1', '{"a": 1,}', '{"a": 1} {"a": 2}', '{"a":1},{"a":2}', '[{"a": 1}]']
 )
 def test_a_line_that_is_not_one_json_object_is_shown(run, line):
     Path("in.jsonl").write_text(f'{{"a": 0}}\n{line}\n')
