@@ -57,13 +57,19 @@ def release(checkpointed: DataFrame) -> None:
         df.sparkSession._jsc.sc().unpersistRDD(rdd.id(), False)
 
 
-def delete_path(spark: SparkSession, path: str) -> None:
+def delete_path(spark: Any, path: str) -> None:
     """Delete a file or folder on any file system that Spark reaches, as ML's overwrite does."""
-    if is_connect(spark):
-        from pyspark.ml.connect.readwrite import RemoteMLWriter
+    from pyspark.ml import util
 
-        RemoteMLWriter.handleOverwrite(path, True)
-    else:
-        from pyspark.ml.util import MLWriter
+    if not is_connect(spark):
+        util.MLWriter().session(spark)._handleOverwrite(path)
+        return
+    from pyspark.ml.connect.serialize import serialize
+    from pyspark.sql.connect import proto
 
-        MLWriter().session(spark)._handleOverwrite(path)
+    # PySpark's own wrapper would send this to the thread's active session, if it has one.
+    method = proto.Fetch.Method(method="handleOverwrite", args=serialize(spark.client, path, True))
+    command = proto.Command()
+    command.ml_command.fetch.obj_ref.id = util.ML_CONNECT_HELPER_ID
+    command.ml_command.fetch.methods.append(method)
+    spark.client.execute_command(command)

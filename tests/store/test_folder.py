@@ -126,6 +126,7 @@ def test_two_writers_at_once_lose_nothing(spark, store, path, undisturbed):
     with ThreadPoolExecutor(2) as threads:
         list(threads.map(offer, [1, 2]))
     assert (ids(store.sample()), store.count) == (undisturbed, 300)
+    assert not (path / "v0000000001").exists()
 
 
 def test_files_that_the_store_did_not_write_are_never_cleared(spark, store, path):
