@@ -5,7 +5,7 @@ import re
 import time
 from dataclasses import dataclass, field
 
-MAX_RUNS, BUDGET_SECONDS = 4, 10
+MAX_RUNS, BUDGET_SECONDS = 3, 10
 
 
 def read(*frames):
@@ -25,7 +25,7 @@ class Bench:
         return re.search(self.only, job) is not None
 
     def time(self, action):
-        """The best of up to four runs. A contender that has used ten seconds stops early."""
+        """The best of up to three runs. A contender that has used ten seconds stops early."""
         self.collect_garbage()
         times = []
         while len(times) < MAX_RUNS and sum(times) < BUDGET_SECONDS:
