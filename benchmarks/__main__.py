@@ -21,16 +21,18 @@ SUITES = [
     "connect",
     "command",
 ]
+# Sorting for a million rows runs out of memory in the default heap of 1 GB.
+HEAPS = {"dataframes": "4g", "scale": "2g"}
 
 
 def start_spark(suite):
-    """Spark's default settings, apart from the network, the log and the scale suite's driver."""
+    """Spark's default settings, apart from the network, the log and two suites' heaps."""
     from pyspark.sql import SparkSession
 
     builder = SparkSession.builder
     builder = builder.remote("local[2]") if suite == "connect" else builder.master("local[2]")
-    if suite == "scale":
-        builder = builder.config("spark.driver.memory", "2g")
+    if suite in HEAPS:
+        builder = builder.config("spark.driver.memory", HEAPS[suite])
     return (
         builder.config("spark.connect.grpc.binding.address", "127.0.0.1")
         .config("spark.ui.enabled", "false")
