@@ -57,8 +57,7 @@ class Input:
     def patterns(self) -> list[str]:
         """The inputs as Spark's readers take them, each once."""
         patterns = []
-        for path in self.reading.inputs:
-            local = local_path(self.runtime.spark, path)
+        for path, local in zip(self.reading.inputs, self._local_paths, strict=True):
             roots = [] if local is None else local_roots(local)
             patterns += [literal(f"file:{root.resolve()}") for root in roots] or [path]
         return list(dict.fromkeys(patterns))
@@ -66,9 +65,7 @@ class Input:
     @cached_property
     def options(self) -> dict[str, str]:
         """Options for Spark's readers, which would skip a subfolder not named key=value."""
-        paths = (local_path(self.runtime.spark, path) for path in self.reading.inputs)
-        roots = [root for path in paths if path for root in local_roots(path)]
-        files = (file.relative_to(root) for root in roots for file in local_files(root))
+        files = (file.relative_to(root) for root in self._roots for file in local_files(root))
         plain = self.format in FORMATS and any(
             "=" not in step for file in files for step in file.parts[:-1]
         )
@@ -113,10 +110,18 @@ class Input:
         )
 
     @cached_property
+    def _local_paths(self) -> list[Path | None]:
+        return [local_path(self.runtime.spark, path) for path in self.reading.inputs]
+
+    @cached_property
+    def _roots(self) -> list[Path]:
+        """The local files and folders that the inputs name, each once."""
+        roots = (root for path in self._local_paths if path for root in local_roots(path))
+        return list({root.resolve(): root for root in roots}.values())
+
+    @property
     def _roots_to_stage(self) -> list[Path]:
         """The inputs, if Python can read them for Spark."""
-        paths = [local_path(self.runtime.spark, path) for path in self.reading.inputs]
-        if self.reading.option or not self.runtime.shares_our_disk or None in paths:
+        if self.reading.option or not self.runtime.shares_our_disk or None in self._local_paths:
             return []
-        roots = (root for path in paths if path for root in local_roots(path))
-        return list({root.resolve(): root for root in roots}.values())
+        return self._roots
