@@ -11,10 +11,10 @@ if TYPE_CHECKING:
     from spark_reservoir.core.merge import merge_samples
     from spark_reservoir.core.reservoir import Reservoir, reservoir_sample_and_count
     from spark_reservoir.core.weighted import WeightedReservoir
-    from spark_reservoir.dataframe.parquet import sample_parquet
-    from spark_reservoir.dataframe.sampling import balance, sample
-    from spark_reservoir.dataframe.splitting import assign_folds, split
+    from spark_reservoir.parquet_sampling import sample_parquet
     from spark_reservoir.rdd import sample_partitions, sample_rdd, sample_rdd_by_key
+    from spark_reservoir.sampling import balance, sample
+    from spark_reservoir.splitting import assign_folds, split
     from spark_reservoir.store.sample_store import SampleStore
 
 __version__ = "0.1.0"
@@ -40,17 +40,17 @@ _MODULES = {
     "Reservoir": "core.reservoir",
     "SampleStore": "store.sample_store",
     "WeightedReservoir": "core.weighted",
-    "assign_folds": "dataframe.splitting",
-    "balance": "dataframe.sampling",
+    "assign_folds": "splitting",
+    "balance": "sampling",
     "merge_samples": "core.merge",
     "reservoir_sample_and_count": "core.reservoir",
-    "sample": "dataframe.sampling",
+    "sample": "sampling",
     "sample_batches": "core.batches",
-    "sample_parquet": "dataframe.parquet",
+    "sample_parquet": "parquet_sampling",
     "sample_partitions": "rdd",
     "sample_rdd": "rdd",
     "sample_rdd_by_key": "rdd",
-    "split": "dataframe.splitting",
+    "split": "splitting",
 }
 
 

@@ -13,8 +13,8 @@ from spark_reservoir.core.checks import check_size, describe
 from spark_reservoir.core.merge import draw_quotas
 from spark_reservoir.core.seeds import generator, resolve_seed
 from spark_reservoir.core.weighted import merge_entries
-from spark_reservoir.session import described
-from spark_reservoir.shipping import shipped
+from spark_reservoir.spark.session import described
+from spark_reservoir.spark.shipping import shipped
 
 T = TypeVar("T")
 K = TypeVar("K", bound=Hashable)

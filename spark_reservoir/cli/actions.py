@@ -5,18 +5,18 @@ from typing import Any
 
 from pyspark.sql.types import StringType
 
-from spark_reservoir.cli.inputs import Input
+from spark_reservoir import sampling, splitting
 from spark_reservoir.cli.locations import local_path
 from spark_reservoir.cli.options import Reading, Writing
-from spark_reservoir.cli.outputs import Output
-from spark_reservoir.cli.runtime import Runtime
-from spark_reservoir.cli.typed_columns import typed_column
+from spark_reservoir.cli.process.runtime import Runtime
+from spark_reservoir.cli.read.inputs import Input
+from spark_reservoir.cli.read.typed_columns import typed_column
+from spark_reservoir.cli.write.outputs import Output
 from spark_reservoir.core.seeds import resolve_seed
-from spark_reservoir.dataframe import sampling, splitting
-from spark_reservoir.dataframe.columns import find_field
-from spark_reservoir.dataframe.parquet import sample_parquet
-from spark_reservoir.paths import escaped, list_files
-from spark_reservoir.session import delete_path
+from spark_reservoir.parquet_sampling import sample_parquet
+from spark_reservoir.spark.columns import find_field
+from spark_reservoir.spark.paths import escaped, list_files
+from spark_reservoir.spark.session import delete_path
 from spark_reservoir.store.listing import version_folder
 from spark_reservoir.store.sample_store import SampleStore
 

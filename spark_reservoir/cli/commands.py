@@ -6,8 +6,8 @@ import click
 
 from spark_reservoir import __version__
 from spark_reservoir.cli import options
-from spark_reservoir.cli.failures import explained
-from spark_reservoir.cli.signals import quiet_exits
+from spark_reservoir.cli.process.failures import explained
+from spark_reservoir.cli.process.signals import quiet_exits
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -163,7 +163,7 @@ def _run(action: str, arguments: dict[str, Any], outputs: int = 0) -> None:
         groups["writing"] = options.take(options.Writing, arguments)
     with quiet_exits(), explained(launch.verbose):
         from spark_reservoir.cli import actions
-        from spark_reservoir.cli.runtime import running
+        from spark_reservoir.cli.process.runtime import running
 
         catalog = "reading" in groups and groups["reading"].format == "table"
         with running(launch, catalog) as runtime, explained(launch.verbose):

@@ -9,7 +9,7 @@ from urllib.parse import unquote, urlsplit
 
 from pyspark.sql import SparkSession
 
-from spark_reservoir.paths import list_files
+from spark_reservoir.spark.paths import list_files
 
 FORMATS = {
     **{name: name for name in ("csv", "tsv", "jsonl", "parquet", "orc")},

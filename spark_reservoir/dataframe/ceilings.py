@@ -6,13 +6,13 @@ n (ln n + 1) rows lie under it, far fewer for a small n than a bound on chance w
 
 from pyspark.sql import DataFrame
 
-from spark_reservoir.dataframe.columns import aliased
 from spark_reservoir.dataframe.keys import TIE, UNIFORM
-from spark_reservoir.dataframe.pinning import Pins
 from spark_reservoir.dataframe.population import Population
-from spark_reservoir.dataframe.sql import literal
-from spark_reservoir.dataframe.strata import Strata
 from spark_reservoir.dataframe.thresholds import THRESHOLD
+from spark_reservoir.spark.columns import aliased
+from spark_reservoir.spark.lookups import Lookup
+from spark_reservoir.spark.pinning import Pins
+from spark_reservoir.spark.sql import literal
 
 # Each lane is one more aggregate for every row.
 MAX_LANES = 8
@@ -33,6 +33,6 @@ def under_ceilings(
     lows = [f"coalesce(min(if({lane} = {i}, {UNIFORM}, NULL)), 1D)" for i in range(needed)]
     ceiling = {THRESHOLD: f"greatest(0D, {', '.join(lows)})"}
     table = low.groupBy(*population.groups).agg(*aliased(ceiling)).where(f"{THRESHOLD} < 1")
-    ceilings = Strata.counted(pins.scratch(table), population.groups)
+    ceilings = Lookup.counted(pins.scratch(table), population.groups)
     rows = ceilings.attach(keyed, [THRESHOLD], "left")
     return rows.where(f"{THRESHOLD} IS NULL OR {UNIFORM} <= {THRESHOLD}"), needed * ceilings.length

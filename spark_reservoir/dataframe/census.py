@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 from pyspark.sql import DataFrame
 
 from spark_reservoir.dataframe import validity
-from spark_reservoir.dataframe.columns import aliased, extended, helper
 from spark_reservoir.dataframe.histograms import BEFORE, histogram
-from spark_reservoir.dataframe.pinning import Pins
 from spark_reservoir.dataframe.population import WEIGHT, Population
-from spark_reservoir.dataframe.sql import any_null, literal, literal_table
-from spark_reservoir.dataframe.strata import Strata
+from spark_reservoir.spark.columns import aliased, extended, helper
+from spark_reservoir.spark.lookups import Lookup
+from spark_reservoir.spark.pinning import Pins
+from spark_reservoir.spark.sql import any_null, literal, literal_table
 
 SIZE = helper("size")
 MASS = helper("mass")  # the sum of the weights
@@ -29,7 +29,7 @@ TURN_LIMIT, _CELL_BITS = 2_000_000, 14
 @dataclass(frozen=True)
 class Census:
     population: Population
-    strata: Strata
+    strata: Lookup
     # For each group size, ascending, how many groups have it. N rows have under √(2N) sizes.
     sizes: dict[int, int]
 
@@ -62,7 +62,7 @@ class Census:
                 validity.check_weights(population.weight, extremes_of_class)
         sizes = dict(sorted((row[SIZE], row[_GROUPS]) for row in classes if row[SIZE]))
         has_null = any(row[_HAS_NULL] for row in classes)
-        return cls(population, Strata(table, groups, sum(sizes.values()), has_null), sizes)
+        return cls(population, Lookup(table, groups, sum(sizes.values()), has_null), sizes)
 
     @property
     def rows(self) -> int:
@@ -72,7 +72,7 @@ class Census:
     def largest(self) -> int:
         return max(self.sizes, default=0)
 
-    def deal(self, totals: list[list[int]], seed: int) -> Strata:
+    def deal(self, totals: list[list[int]], seed: int) -> Lookup:
         """Deal running totals, one list for each size, to the groups of that size.
 
         The m groups take turns in an order drawn by seed, as in a card game. So between any two
@@ -82,7 +82,7 @@ class Census:
         rows = [(*entry, total) for entry, total in zip(self.sizes.items(), totals, strict=True)]
         types = {SIZE: "long", _GROUPS: "long", _TOTALS: "array<long>"}
         table = self.strata.table
-        classes = Strata(
+        classes = Lookup(
             literal_table(table.sparkSession, rows, types), [SIZE], len(rows), has_null=False
         )
         uneven = any(total % many for _, many, running in rows for total in running)
@@ -99,6 +99,6 @@ class Census:
             return extended(table, {_TURN: f"row_number() OVER (PARTITION BY {SIZE} {order})"})
         table = extended(table, {_CELL: f"shiftright({draw}, {64 - _CELL_BITS})"})
         length = sum(min(many, 2**_CELL_BITS) for many in self.sizes.values())
-        cells = Strata(histogram(table, [SIZE], [_CELL]), [SIZE, _CELL], length, has_null=False)
+        cells = Lookup(histogram(table, [SIZE], [_CELL]), [SIZE, _CELL], length, has_null=False)
         turn = f"{BEFORE} + row_number() OVER (PARTITION BY {SIZE}, {_CELL} {order})"
         return extended(cells.attach(table, [BEFORE]), {_TURN: turn})

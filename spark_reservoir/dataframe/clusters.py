@@ -3,13 +3,13 @@
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from spark_reservoir.dataframe.columns import helper
 from spark_reservoir.dataframe.keys import KEY
-from spark_reservoir.dataframe.pinning import Pins
 from spark_reservoir.dataframe.population import Population
-from spark_reservoir.dataframe.sql import literal
-from spark_reservoir.dataframe.strata import Strata
 from spark_reservoir.dataframe.validity import names, values
+from spark_reservoir.spark.columns import helper
+from spark_reservoir.spark.lookups import Lookup
+from spark_reservoir.spark.pinning import Pins
+from spark_reservoir.spark.sql import literal
 
 _GROUPS = helper("groups_spanned")
 # A first guess at the size of a cluster, and the factor by which each later guess grows.
@@ -48,6 +48,6 @@ def rows_of_clusters(
     population: Population, chosen: DataFrame, carried: list[str], pins: Pins
 ) -> DataFrame:
     """All rows of the chosen clusters, with the `carried` columns of their cluster."""
-    rows = Strata.counted(chosen, population.ids).attach(population.rows, carried)
+    rows = Lookup.counted(chosen, population.ids).attach(population.rows, carried)
     pins.discard_results()
     return pins.result(rows)

@@ -10,12 +10,12 @@ from math import isqrt
 
 from pyspark.sql import DataFrame
 
-from spark_reservoir.dataframe.columns import aliased, extended, helper
 from spark_reservoir.dataframe.histograms import BEFORE, ROWS, histogram, holds
 from spark_reservoir.dataframe.keys import KEY, TIE
 from spark_reservoir.dataframe.ranking import rank_within
-from spark_reservoir.dataframe.sql import Sql, literal
-from spark_reservoir.dataframe.strata import Strata
+from spark_reservoir.spark.columns import aliased, extended, helper
+from spark_reservoir.spark.lookups import Lookup
+from spark_reservoir.spark.sql import Sql, literal
 
 Step = Callable[[DataFrame], DataFrame]
 Cutoff = tuple[float, int]
@@ -55,7 +55,7 @@ def find_cutoffs(
         keys = extended(keys, {_CELL: f"floor({KEY} * {literal(cells_per_unit)})"})
         cells = add_ranks(histogram(keys, groups, [_CELL]))
         cells = cells.where(f"exists({RANKS}, {_EACH} -> {holds(_EACH)})")
-        held = Strata(cells, [*groups, _CELL], count, has_null=bool(groups))
+        held = Lookup(cells, [*groups, _CELL], count, has_null=bool(groups))
         ranked = held.attach(keys, [BEFORE, RANKS])
         ranked = extended(ranked, {_RANK: f"{BEFORE} + {rank_within([*groups, _CELL])}"})
     # An empty part of a split puts two cut-offs on one row.
@@ -96,7 +96,7 @@ def cutoffs_in_bands(keyed: DataFrame, ranks: list[int], density: float) -> list
     return found if len(found) == len(ranks) else None
 
 
-def attach_cutoffs(rows: DataFrame, found: Strata, pin: Step) -> DataFrame:
+def attach_cutoffs(rows: DataFrame, found: Lookup, pin: Step) -> DataFrame:
     """Give each row its group's CUTOFFS: as literals without groups, and else from a pin."""
     if found.groups:
         return replace(found, table=pin(found.table)).attach(rows, [CUTOFFS], "left")

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from pyspark.sql import types as T
 
-from spark_reservoir.dataframe.columns import Field, helper
 from spark_reservoir.dataframe.population import Population
-from spark_reservoir.dataframe.strata import Strata
+from spark_reservoir.spark.columns import Field, helper
+from spark_reservoir.spark.lookups import Lookup
 
 ENTRY = helper("entry")  # the key's place in the dict
 
@@ -28,7 +28,7 @@ _PYTHON_TYPES: list[tuple[Any, tuple[type, ...]]] = [
 _BITS = {"byte": 8, "short": 16, "integer": 32, "long": 64}
 
 
-def list_groups(population: Population, argument: str, listed: list[Any]) -> Strata:
+def list_groups(population: Population, argument: str, listed: list[Any]) -> Lookup:
     fields = population.by
     rows = []
     for key in listed:
@@ -47,7 +47,7 @@ def list_groups(population: Population, argument: str, listed: list[Any]) -> Str
         [(*row, entry) for entry, row in enumerate(rows)],
         T.StructType([*columns, T.StructField(ENTRY, T.LongType())]),
     )
-    return Strata(table, population.groups, len(rows))
+    return Lookup(table, population.groups, len(rows))
 
 
 def _convert(argument: str, value: Any, field: Field) -> Any:

@@ -5,8 +5,8 @@ A row's rank is the number of rows in earlier cells, plus its rank within its ow
 
 from pyspark.sql import DataFrame
 
-from spark_reservoir.dataframe.columns import aliased, extended, helper
-from spark_reservoir.dataframe.sql import Sql, within
+from spark_reservoir.spark.columns import aliased, extended, helper
+from spark_reservoir.spark.sql import Sql, within
 
 ROWS = helper("rows")  # in the cell
 BEFORE = helper("before")  # the rows in the group's earlier cells

@@ -4,8 +4,8 @@ from pyspark.sql import DataFrame
 from pyspark.sql import types as T
 
 from spark_reservoir.core.seeds import derive_seed
-from spark_reservoir.dataframe.columns import extended, helper
-from spark_reservoir.dataframe.sql import INFINITY, Sql, literal
+from spark_reservoir.spark.columns import extended, helper
+from spark_reservoir.spark.sql import INFINITY, Sql, literal
 
 UNIFORM = helper("uniform")  # the row's draw from (0, 1)
 KEY = helper("key")  # UNIFORM, or log(E / w) with weights

@@ -11,15 +11,15 @@ from dataclasses import dataclass
 from pyspark.sql import DataFrame
 
 from spark_reservoir.dataframe import ceilings, cutoffs, thresholds
-from spark_reservoir.dataframe.columns import extended
 from spark_reservoir.dataframe.keys import KEY, TIE
-from spark_reservoir.dataframe.pinning import Pins
 from spark_reservoir.dataframe.population import Population
 from spark_reservoir.dataframe.quotas import QUOTA, Quotas
 from spark_reservoir.dataframe.ranking import CHOSEN, NEXT_KEY, TOP_LIMIT, smallest_by_sorting
-from spark_reservoir.dataframe.sql import literal
-from spark_reservoir.dataframe.strata import Strata
 from spark_reservoir.dataframe.thresholds import THRESHOLD, Candidates
+from spark_reservoir.spark.columns import extended
+from spark_reservoir.spark.lookups import Lookup
+from spark_reservoir.spark.pinning import Pins
+from spark_reservoir.spark.sql import literal
 
 # The most whole rows that one task is given to sort.
 TASK_LIMIT = 200_000
@@ -110,7 +110,7 @@ class Plans:
         table = cutoffs.find_cutoffs(rows, groups, add_ranks, length, most, key_range)
         if not quotas.equal and QUOTA not in rows.columns:
             rows = quotas.attach(rows)  # drops the groups that have none
-        return cutoffs.attach_cutoffs(rows, Strata(table, groups, length), pin)
+        return cutoffs.attach_cutoffs(rows, Lookup(table, groups, length), pin)
 
     def _up_to(self, rows: DataFrame) -> DataFrame:
         """Keep the rows before the cut-off, which is the runner-up."""

@@ -8,7 +8,7 @@ from pyspark.sql import functions as F
 from pyspark.sql.types import LongType
 
 from spark_reservoir.dataframe import keys
-from spark_reservoir.dataframe.columns import (
+from spark_reservoir.spark.columns import (
     Field,
     extended,
     find_comparable_fields,
@@ -17,9 +17,9 @@ from spark_reservoir.dataframe.columns import (
     only_helpers,
     sql_safe_names,
 )
-from spark_reservoir.dataframe.lineage import Lineage
-from spark_reservoir.dataframe.pinning import Pins
-from spark_reservoir.dataframe.sql import Sql
+from spark_reservoir.spark.lineage import Lineage
+from spark_reservoir.spark.pinning import Pins
+from spark_reservoir.spark.sql import Sql
 
 WEIGHT = helper("weight")
 _BARRIER, _NULLS = helper("barrier"), helper("nulls")

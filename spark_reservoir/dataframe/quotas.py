@@ -13,11 +13,11 @@ from spark_reservoir.core.rounding import largest_remainder, round_half_up
 from spark_reservoir.core.seeds import generator
 from spark_reservoir.dataframe import validity
 from spark_reservoir.dataframe.census import DEALT, SIZE, Census
-from spark_reservoir.dataframe.columns import extended, helper
 from spark_reservoir.dataframe.group_values import ENTRY, list_groups
 from spark_reservoir.dataframe.population import Population
-from spark_reservoir.dataframe.sql import any_null, literal, literal_table
-from spark_reservoir.dataframe.strata import Strata
+from spark_reservoir.spark.columns import extended, helper
+from spark_reservoir.spark.lookups import Lookup
+from spark_reservoir.spark.sql import any_null, literal, literal_table
 
 QUOTA = helper("quota")
 
@@ -30,7 +30,7 @@ class Quotas:
     """The groups with a quota above zero, with QUOTA beside their census."""
 
     census: Census
-    strata: Strata
+    strata: Lookup
     # No group gives more, and all of them together give no more.
     largest: int
     total: int
@@ -125,12 +125,12 @@ def _proportional(census: Census, total: int, seed: int) -> Quotas:
     return Quotas(census, strata, floor(max(shares)) + 1 if total else 0, total)
 
 
-def _listed(census: Census, listing: Strata, sizings: list[Callable[[int], int]]) -> Quotas:
+def _listed(census: Census, listing: Lookup, sizings: list[Callable[[int], int]]) -> Quotas:
     table = listing.attach(census.strata.table, [ENTRY])
     found = [(entry, sizings[entry](size)) for entry, size in table.select(ENTRY, SIZE).collect()]
     rows = [(entry, quota) for entry, quota in found if quota]
     by_entry = literal_table(table.sparkSession, rows, {ENTRY: "long", QUOTA: "long"})
-    table = Strata(by_entry, [ENTRY], len(rows)).attach(table, [QUOTA])
+    table = Lookup(by_entry, [ENTRY], len(rows)).attach(table, [QUOTA])
     quotas = [quota for _, quota in rows]
     strata = replace(census.strata, table=table, length=len(rows))
     return Quotas(census, strata, max(quotas, default=0), sum(quotas))

@@ -3,10 +3,10 @@
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from spark_reservoir.dataframe.columns import extended, helper
 from spark_reservoir.dataframe.keys import KEY, TIE
 from spark_reservoir.dataframe.quotas import QUOTA
-from spark_reservoir.dataframe.sql import Sql, within
+from spark_reservoir.spark.columns import extended, helper
+from spark_reservoir.spark.sql import Sql, within
 
 CHOSEN = helper("chosen")  # false for the runner-up: the first row past the quota
 NEXT_KEY = helper("next_key")  # the runner-up's key, or null if the group has none

@@ -13,7 +13,6 @@ from pyspark.sql import functions as F
 
 from spark_reservoir.core.seeds import derive_seed
 from spark_reservoir.dataframe.census import MASS, SHRINK, SHRUNK_MASS, SIZE
-from spark_reservoir.dataframe.columns import extended, helper
 from spark_reservoir.dataframe.keys import (
     EXPONENTIAL,
     KEY,
@@ -22,11 +21,9 @@ from spark_reservoir.dataframe.keys import (
     hashed_uniform,
     seeded_hash,
 )
-from spark_reservoir.dataframe.pinning import Pins
 from spark_reservoir.dataframe.plans import Plans
 from spark_reservoir.dataframe.population import WEIGHT
 from spark_reservoir.dataframe.quotas import QUOTA, Quotas
-from spark_reservoir.dataframe.sql import INFINITY, literal
 from spark_reservoir.dataframe.thresholds import (
     THRESHOLD,
     UNCHECKED,
@@ -34,6 +31,9 @@ from spark_reservoir.dataframe.thresholds import (
     bound,
     checked_confidence,
 )
+from spark_reservoir.spark.columns import extended, helper
+from spark_reservoir.spark.pinning import Pins
+from spark_reservoir.spark.sql import INFINITY, literal
 
 # Every draw is built, so an n past this is far more likely a slip than a wish.
 MAX_DRAWS = 10**10

@@ -7,15 +7,15 @@ from pyspark.sql import DataFrame
 from spark_reservoir.dataframe import validity, wide_rows
 from spark_reservoir.dataframe.ceilings import MAX_LANES
 from spark_reservoir.dataframe.census import Census
-from spark_reservoir.dataframe.columns import extended, only_helpers
 from spark_reservoir.dataframe.keys import TIE
-from spark_reservoir.dataframe.pinning import Pins
 from spark_reservoir.dataframe.plans import TASK_LIMIT, Plans
 from spark_reservoir.dataframe.population import Population
 from spark_reservoir.dataframe.quotas import Quotas, equal_quotas
 from spark_reservoir.dataframe.ranking import CHOSEN, NEXT_KEY, TOP_LIMIT
-from spark_reservoir.dataframe.sql import any_null
-from spark_reservoir.dataframe.strata import Strata
+from spark_reservoir.spark.columns import extended, only_helpers
+from spark_reservoir.spark.lookups import Lookup
+from spark_reservoir.spark.pinning import Pins
+from spark_reservoir.spark.sql import any_null
 
 # Below this size, sorting everything takes less time than one more job.
 SMALL_BYTES = 4 * 2**20
@@ -60,7 +60,7 @@ class Selection:
 
     def _keys_first(self, quota: int | Quotas) -> DataFrame | None:
         """Select from the helper columns alone, then fetch the rest of each chosen row."""
-        chosen = Strata.counted(self._by_plan(only_helpers(self.keyed), quota), [TIE])
+        chosen = Lookup.counted(self._by_plan(only_helpers(self.keyed), quota), [TIE])
         self.pins.discard_results()
         if chosen.length > wide_rows.MAX_ROWS:
             return None

@@ -9,11 +9,11 @@ from math import inf, log
 from pyspark.sql import DataFrame
 
 from spark_reservoir.dataframe.census import MASS, SIZE, SQUARES
-from spark_reservoir.dataframe.columns import extended, helper
 from spark_reservoir.dataframe.keys import KEY, POSITION, UNIFORM, is_good_weight
 from spark_reservoir.dataframe.population import WEIGHT
 from spark_reservoir.dataframe.quotas import QUOTA, Quotas
-from spark_reservoir.dataframe.sql import INFINITY, Sql, literal
+from spark_reservoir.spark.columns import extended, helper
+from spark_reservoir.spark.sql import INFINITY, Sql, literal
 
 THRESHOLD = helper("threshold")  # on UNIFORM, or on E / w; null where every row passes
 _PASSING = helper("passing")

@@ -5,10 +5,10 @@ from math import inf
 from pyspark.sql import DataFrame, Row
 from pyspark.sql import functions as F
 
-from spark_reservoir.dataframe.columns import Field, aliased, extended, helper
 from spark_reservoir.dataframe.keys import TIE, is_good_weight
 from spark_reservoir.dataframe.population import WEIGHT, Population
-from spark_reservoir.dataframe.sql import Sql, any_null, literal, within
+from spark_reservoir.spark.columns import Field, aliased, extended, helper
+from spark_reservoir.spark.sql import Sql, any_null, literal, within
 
 NULL_WEIGHT, LIGHTEST, HEAVIEST = helper("null_weight"), helper("lightest"), helper("heaviest")
 _COPIES = helper("copies")

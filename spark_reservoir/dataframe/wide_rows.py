@@ -8,7 +8,9 @@ from pyspark.errors import AnalysisException
 from pyspark.sql import DataFrame
 from pyspark.sql import types as T
 
-from spark_reservoir.dataframe.columns import (
+from spark_reservoir.dataframe.keys import TIE
+from spark_reservoir.dataframe.population import Population
+from spark_reservoir.spark.columns import (
     extended,
     helper,
     is_helper,
@@ -16,10 +18,8 @@ from spark_reservoir.dataframe.columns import (
     sql_safe_names,
     without_helpers,
 )
-from spark_reservoir.dataframe.keys import TIE
-from spark_reservoir.dataframe.lineage import Lineage
-from spark_reservoir.dataframe.population import Population
-from spark_reservoir.dataframe.strata import Strata
+from spark_reservoir.spark.lineage import Lineage
+from spark_reservoir.spark.lookups import Lookup
 
 # The default of spark.sql.codegen.maxFields, and what a piece may use of it beside its helpers.
 CODEGEN_FIELDS, PIECE_FIELDS = 100, 80
@@ -53,7 +53,7 @@ def can_fetch(population: Population) -> bool:
         return False
 
 
-def fetch(keyed: DataFrame, chosen: Strata) -> DataFrame:
+def fetch(keyed: DataFrame, chosen: Lookup) -> DataFrame:
     """Give the chosen helper columns their rows.
 
     Pieces are joined by their place in the file. So if two scans were to number the rows

@@ -8,8 +8,8 @@ from pyspark.ml import Estimator, Pipeline
 from pyspark.ml.param import Params, TypeConverters
 from pyspark.sql import DataFrame
 
+from spark_reservoir import sampling
 from spark_reservoir.core.checks import describe
-from spark_reservoir.dataframe import sampling
 from spark_reservoir.ml.stage import SeededStage, param
 
 

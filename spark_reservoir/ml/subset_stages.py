@@ -11,7 +11,10 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.types import BooleanType, NumericType
 
-from spark_reservoir.dataframe.columns import (
+from spark_reservoir.ml import vectors
+from spark_reservoir.ml.stage import SeededStage, Stage, param
+from spark_reservoir.ml.subsets import Strategy, Task, feature_subset
+from spark_reservoir.spark.columns import (
     Field,
     check_new_column,
     extended,
@@ -19,9 +22,6 @@ from spark_reservoir.dataframe.columns import (
     helper,
     without_helpers,
 )
-from spark_reservoir.ml import vectors
-from spark_reservoir.ml.stage import SeededStage, Stage, param
-from spark_reservoir.ml.subsets import Strategy, Task, feature_subset
 
 C = TypeVar("C", bound="_Columns")
 

@@ -4,7 +4,7 @@ from pyspark.ml.linalg import VectorUDT
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from spark_reservoir.dataframe.columns import Field, find_field
+from spark_reservoir.spark.columns import Field, find_field
 
 
 def find_vector(df: DataFrame, name: str) -> Field:

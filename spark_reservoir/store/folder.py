@@ -11,8 +11,8 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.types import StructType
 
-from spark_reservoir.paths import escaped
-from spark_reservoir.session import delete_path
+from spark_reservoir.spark.paths import escaped
+from spark_reservoir.spark.session import delete_path
 from spark_reservoir.store.listing import Attempt, Listing, version_folder
 from spark_reservoir.store.manifest import Manifest, damaged
 

@@ -6,22 +6,20 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
-from spark_reservoir.dataframe.columns import (
-    extended,
-    find_field,
-    nested_types,
-    without_helpers,
-)
-from spark_reservoir.dataframe.keys import KEY, TIE
-from spark_reservoir.dataframe.lineage import Lineage
-from spark_reservoir.dataframe.pinning import Pins
+from spark_reservoir.dataframe.keys import KEY
 from spark_reservoir.dataframe.population import Population
 from spark_reservoir.dataframe.quotas import QUOTA
 from spark_reservoir.dataframe.ranking import smallest_by_sorting
 from spark_reservoir.dataframe.selection import Selection
+from spark_reservoir.spark.columns import (
+    extended,
+    find_field,
+    without_helpers,
+)
+from spark_reservoir.spark.lineage import Lineage
+from spark_reservoir.spark.pinning import Pins
+from spark_reservoir.store.schema import STORED_KEYS
 from spark_reservoir.store.settings import Settings
-
-STORED_KEYS = {KEY: "_reservoir_key", TIE: "_reservoir_tie"}
 
 
 def draw(df: DataFrame, settings: Settings, seed: int, pins: Pins) -> tuple[DataFrame, int]:
@@ -63,31 +61,6 @@ def combine(held: DataFrame | None, new: DataFrame, settings: Settings) -> DataF
     keys = {name: F.col(stored) for name, stored in STORED_KEYS.items()}
     rows = extended(population.rows, {**keys, QUOTA: F.lit(settings.n)})
     return without_helpers(smallest_by_sorting(rows, population.groups, settings.n, extra=0))
-
-
-def check_columns(held: DataFrame | None, offered: DataFrame, source: str) -> None:
-    """Offered rows may add columns, and must bring the held ones as they are."""
-    types: dict[str, str] = {}
-    for field in offered.schema:
-        if field.name.lower() in (*STORED_KEYS.values(), *map(str.lower, types)):
-            raise ValueError(
-                f"{source} has a repeated or reserved column {field.name!r}; rename it"
-            )
-        if any(isinstance(kind, T.NullType) for kind in nested_types(field.dataType)):
-            raise ValueError(f"{source}'s column {field.name!r} has no type; cast it to one")
-        types[field.name] = field.dataType.simpleString()
-    for field in [] if held is None else without_keys(held).schema:
-        stored = field.dataType.simpleString()
-        if types.get(field.name) != stored:
-            found = f"holds it as {types[field.name]}" if field.name in types else "lacks it"
-            raise ValueError(
-                f"the store holds column {field.name!r} as {stored}, and {source} {found}; "
-                "a store can only gain columns, so add or cast this one"
-            )
-
-
-def without_keys(rows: DataFrame) -> DataFrame:
-    return rows.drop(*STORED_KEYS.values())
 
 
 def _with_stored_keys(keyed: DataFrame) -> DataFrame:

@@ -7,7 +7,7 @@ from urllib.parse import unquote
 
 from pyspark.sql import SparkSession
 
-from spark_reservoir.paths import escaped, list_files
+from spark_reservoir.spark.paths import escaped, list_files
 
 _VERSION = r"(?P<root>.*)/v(?P<version>\d{10})/"
 _OURS = re.compile(

@@ -10,14 +10,15 @@ from pyspark.sql.streaming.readwriter import DataStreamWriter
 
 from spark_reservoir.core.checks import describe
 from spark_reservoir.core.seeds import check_seed, derive_seed, resolve_seed
-from spark_reservoir.dataframe.frames import check_session, unwrap
-from spark_reservoir.dataframe.pinning import Pins
-from spark_reservoir.paths import PathLike, check_path, escaped
-from spark_reservoir.session import described
+from spark_reservoir.spark.frames import check_session, unwrap
+from spark_reservoir.spark.paths import PathLike, check_path, escaped
+from spark_reservoir.spark.pinning import Pins
+from spark_reservoir.spark.session import described
 from spark_reservoir.store import keyed_rows
 from spark_reservoir.store.batch_ids import BatchIds, check_batch_id
 from spark_reservoir.store.folder import Folder, Version
 from spark_reservoir.store.manifest import Manifest, damaged
+from spark_reservoir.store.schema import check_columns, without_keys
 from spark_reservoir.store.settings import Settings
 
 
@@ -106,7 +107,7 @@ class SampleStore:
             manifest, held = self._current(Pins(lazy=True))
             if batch in manifest.batches:
                 return False
-            keyed_rows.check_columns(held, rows, "df")
+            check_columns(held, rows, "df")
             seed = derive_seed(manifest.seed, "batch", batch)
             new, count = keyed_rows.draw(rows, manifest.settings, seed, pins)
             self._commit(manifest, held, new, count, BatchIds.of(batch))
@@ -137,7 +138,7 @@ class SampleStore:
                     # Either store may have gained columns. Spark matches the rest in any case.
                     offered = {name.lower() for name in new.columns}
                     both = held.drop(*(n for n in held.columns if n.lower() not in offered))
-                    keyed_rows.check_columns(both, keyed_rows.without_keys(new), "other")
+                    check_columns(both, without_keys(new), "other")
                 self._commit(ours, held, new, theirs.count, theirs.batches)
         return self
 
@@ -149,7 +150,7 @@ class SampleStore:
         spark = self._folder.spark
         with described(spark, "SampleStore.sample"), Pins() as pins:
             _, rows = self._current(pins)
-        return spark.range(0).drop("id") if rows is None else keyed_rows.without_keys(rows)
+        return spark.range(0).drop("id") if rows is None else without_keys(rows)
 
     def write_stream(self, streaming_df: DataFrame, checkpoint: PathLike) -> DataStreamWriter:
         """Return a writer that offers each micro-batch once. Set its trigger, then start it.
@@ -162,7 +163,7 @@ class SampleStore:
                 "does not stream; use update for a batch"
             )
         location = check_path("checkpoint", checkpoint)
-        keyed_rows.check_columns(self._folder.rows(self._newest()), streaming_df, "streaming_df")
+        check_columns(self._folder.rows(self._newest()), streaming_df, "streaming_df")
         writer = streaming_df.writeStream.option("checkpointLocation", location)
         return writer.foreachBatch(partial(_offer_micro_batch, self.path, location))
 

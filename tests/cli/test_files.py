@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from spark_reservoir.cli import staging
+from spark_reservoir.cli.read import staging
 from tests.cli.conftest import table
 
 pytestmark = pytest.mark.classic

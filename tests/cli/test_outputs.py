@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from spark_reservoir.cli.destinations import Destination
+from spark_reservoir.cli.write.destinations import Destination
 from tests.store.conftest import snapshot
 
 pytestmark = [pytest.mark.classic, pytest.mark.once]

@@ -14,8 +14,8 @@ import pytest
 from click.testing import CliRunner
 
 from spark_reservoir.cli.commands import command
-from spark_reservoir.cli.destinations import Destination
-from spark_reservoir.cli.processes import killing_new_children
+from spark_reservoir.cli.process.processes import killing_new_children
+from spark_reservoir.cli.write.destinations import Destination
 
 pytestmark = [pytest.mark.classic, pytest.mark.once]
 

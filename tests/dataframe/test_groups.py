@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from pyspark.sql import functions as F
 
 import spark_reservoir as sr
-from spark_reservoir.dataframe import strata
+from spark_reservoir.spark import lookups
 from tests.dataframe.tables import grouped, ids, outcomes, sizes, trials
 from tests.distributions import equally_likely, fits, uniform_subsets
 
@@ -55,7 +55,7 @@ def test_one_row_for_a_and_one_for_null(spark):
 def test_many_groups_are_joined_without_a_broadcast(mixed, use_plan, monkeypatch):
     use_plan("thresholds")
     expected = ids(sr.sample(mixed, 20, by="f", allocation="proportional", seed=1))
-    monkeypatch.setattr(strata, "BROADCAST_LIMIT", 0)
+    monkeypatch.setattr(lookups, "BROADCAST_LIMIT", 0)
     assert ids(sr.sample(mixed, 20, by="f", allocation="proportional", seed=1)) == expected
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 import spark_reservoir as sr
-from spark_reservoir.dataframe.lineage import Lineage
+from spark_reservoir.spark.lineage import Lineage
 from tests.dataframe.tables import sizes
 
 

@@ -9,9 +9,9 @@ import spark_reservoir as sr
 from spark_reservoir.dataframe import ceilings, plans, selection, thresholds
 from spark_reservoir.dataframe import population as populations
 from spark_reservoir.dataframe.keys import KEY, TIE, UNIFORM
-from spark_reservoir.dataframe.pinning import Pins
 from spark_reservoir.dataframe.population import Population
 from spark_reservoir.dataframe.selection import Selection
+from spark_reservoir.spark.pinning import Pins
 from tests.dataframe.tables import changeable, ids, sizes
 from tests.plans import PLANS
 

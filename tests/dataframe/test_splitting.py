@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from pyspark.sql import functions as F
 
 import spark_reservoir as sr
-from spark_reservoir.dataframe import census, splitting
+from spark_reservoir import splitting
+from spark_reservoir.dataframe import census
 from tests.dataframe.tables import changeable, grouped, ids, outcomes, sizes, trials
 from tests.distributions import equally_likely, fits, uniform_subsets
 

@@ -1,0 +1,1 @@
+"""The command as a process: its Spark, its signals, its progress and its exit code."""

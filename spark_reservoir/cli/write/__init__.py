@@ -1,0 +1,1 @@
+"""The command's outputs: files that appear whole or not at all, and standard output."""

@@ -1,0 +1,1 @@
+"""Parquet's footers and row groups: the rows at given positions."""

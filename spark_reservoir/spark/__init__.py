@@ -1,0 +1,1 @@
+"""What Spark needs for a sample to be right: sessions, paths, SQL text, plans, pins and lookups."""

@@ -1,0 +1,154 @@
+"""The caller's columns, looked up and checked, and the helper columns that ride beside them."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+from uuid import uuid4
+
+from pyspark.errors import AnalysisException
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+from pyspark.sql import types as T
+
+from spark_reservoir.core.checks import describe
+from spark_reservoir.spark.sql import Sql
+
+ColumnOrName = Column | str
+Columns = ColumnOrName | Sequence[ColumnOrName]
+
+_SUFFIX = f"_{uuid4().hex[:12]}"
+
+
+def helper(name: str) -> str:
+    """A column name that no caller's column has."""
+    return name + _SUFFIX
+
+
+def is_helper(name: str) -> bool:
+    return name.endswith(_SUFFIX)
+
+
+def without_helpers(rows: DataFrame) -> DataFrame:
+    # Unlike a select by name, drop copes with duplicate and dotted names.
+    return rows.drop(*(name for name in rows.columns if is_helper(name)))
+
+
+def only_helpers(rows: DataFrame) -> DataFrame:
+    return rows.select(*(name for name in rows.columns if is_helper(name)))
+
+
+def sql_safe_names(rows: DataFrame) -> list[str]:
+    """Names for `toDF` that can go into SQL: the caller's columns are named by their place."""
+    return [name if is_helper(name) else f"c{i}" for i, name in enumerate(rows.columns)]
+
+
+def extended(rows: DataFrame, added: Mapping[str, Column | Sql]) -> DataFrame:
+    return rows.select("*", *aliased(added))
+
+
+def aliased(columns: Mapping[str, Column | Sql]) -> list[Column]:
+    """Name each expression. Those given as SQL must be given a helper's name."""
+    return [
+        F.expr(f"{column} AS {name}") if isinstance(column, str) else column.alias(name)
+        for name, column in columns.items()
+    ]
+
+
+def quoted(name: str) -> str:
+    return "`" + name.replace("`", "``") + "`"
+
+
+@dataclass(frozen=True)
+class Field:
+    """A column or expression that the caller named."""
+
+    name: str
+    column: Column
+    type: T.DataType
+    metadata: dict[str, Any] | None = None
+
+
+def find_field(df: DataFrame, argument: str, given: object) -> Field:
+    """Look up a name, as a whole first and then as a path into a struct, or check an expression."""
+    if isinstance(given, str):
+        matches = [f for f in df.schema if f.name.lower() == given.lower()]
+        if len(matches) > 1 and df.sparkSession.conf.get("spark.sql.caseSensitive") == "true":
+            matches = [f for f in matches if f.name == given]
+        if len(matches) > 1:
+            raise ValueError(f"{argument}={given!r} matches {len(matches)} columns; rename one")
+        if matches:
+            (found,) = matches
+            return Field(given, F.col(quoted(found.name)), found.dataType, found.metadata)
+        if "." not in given and "`" not in given:
+            raise _missing(df, argument, repr(given))
+    elif not isinstance(given, Column):
+        raise TypeError(f"{argument} must be a column name or a Column, got {describe(given)}")
+    try:
+        column = F.col(given) if isinstance(given, str) else given
+        # Beside the other columns, an aggregate fails here rather than deep in a later plan.
+        fields = df.select("*", column).schema.fields[len(df.columns) :]
+    except AnalysisException as error:
+        raise _missing(df, argument, f"{given!r} ({str(error).splitlines()[0]})") from None
+    if len(fields) != 1:
+        raise ValueError(f"{argument}={given!r} gives {len(fields)} columns; pass them as a list")
+    (found,) = fields
+    name = given if isinstance(given, str) else found.name
+    return Field(name, column, found.dataType, found.metadata)
+
+
+def find_comparable_fields(df: DataFrame, argument: str, given: object) -> list[Field]:
+    """Look up the columns of `by`, `id` or `cluster`."""
+    if given is None:
+        return []
+    items = given if isinstance(given, list | tuple) else [given]
+    if not items:
+        raise ValueError(f"{argument} is an empty list; name a column, or leave it out")
+    fields = [find_field(df, argument, item) for item in items]
+    for field in fields:
+        for kind in nested_types(field.type):
+            if kind.typeName() in ("map", "variant", "calendarinterval", "interval"):
+                raise TypeError(
+                    f"{argument} column {field.name!r} is a {field.type.simpleString()}, which "
+                    "Spark cannot compare; use one of its values, or to_json of it"
+                )
+            if argument != "by" and getattr(kind, "collation", "UTF8_BINARY") != "UTF8_BINARY":
+                raise TypeError(
+                    f"{argument} column {field.name!r} is a {field.type.simpleString()}, whose "
+                    "equal values can hash differently; normalise it and cast it to string"
+                )
+    return fields
+
+
+def find_weight(df: DataFrame, given: object) -> Field | None:
+    if given is None:
+        return None
+    field = find_field(df, "weight", given)
+    if not isinstance(field.type, T.NumericType):
+        raise TypeError(
+            f"weight column {field.name!r} is a {field.type.simpleString()}; cast it to a number"
+        )
+    return field
+
+
+def check_new_column(df: DataFrame, argument: str, name: object) -> None:
+    if not isinstance(name, str) or not name:
+        raise TypeError(f"{argument} must be the name of a new column, got {describe(name)}")
+    if name.lower() in (column.lower() for column in df.columns):
+        raise ValueError(f"{argument}={name!r} is already a column; choose another name")
+
+
+def nested_types(kind: T.DataType) -> Iterator[T.DataType]:
+    yield kind
+    if isinstance(kind, T.StructType):
+        for field in kind:
+            yield from nested_types(field.dataType)
+    elif isinstance(kind, T.ArrayType):
+        yield from nested_types(kind.elementType)
+    elif isinstance(kind, T.MapType):
+        yield from nested_types(kind.keyType)
+        yield from nested_types(kind.valueType)
+
+
+def _missing(df: DataFrame, argument: str, shown: str) -> ValueError:
+    names = ", ".join(df.columns[:30]) + (", ..." if len(df.columns) > 30 else "")
+    return ValueError(f"{argument}={shown} is not a column; use one of: {names}")

@@ -1,0 +1,34 @@
+"""The columns that a store holds, and those that it accepts."""
+
+from pyspark.sql import DataFrame
+from pyspark.sql import types as T
+
+from spark_reservoir.dataframe.keys import KEY, TIE
+from spark_reservoir.spark.columns import nested_types
+
+STORED_KEYS = {KEY: "_reservoir_key", TIE: "_reservoir_tie"}
+
+
+def check_columns(held: DataFrame | None, offered: DataFrame, source: str) -> None:
+    """Offered rows may add columns, and must bring the held ones as they are."""
+    types: dict[str, str] = {}
+    for field in offered.schema:
+        if field.name.lower() in (*STORED_KEYS.values(), *map(str.lower, types)):
+            raise ValueError(
+                f"{source} has a repeated or reserved column {field.name!r}; rename it"
+            )
+        if any(isinstance(kind, T.NullType) for kind in nested_types(field.dataType)):
+            raise ValueError(f"{source}'s column {field.name!r} has no type; cast it to one")
+        types[field.name] = field.dataType.simpleString()
+    for field in [] if held is None else without_keys(held).schema:
+        stored = field.dataType.simpleString()
+        if types.get(field.name) != stored:
+            found = f"holds it as {types[field.name]}" if field.name in types else "lacks it"
+            raise ValueError(
+                f"the store holds column {field.name!r} as {stored}, and {source} {found}; "
+                "a store can only gain columns, so add or cast this one"
+            )
+
+
+def without_keys(rows: DataFrame) -> DataFrame:
+    return rows.drop(*STORED_KEYS.values())

@@ -1,0 +1,379 @@
+import os
+from datetime import date, datetime
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from pyspark.ml.functions import array_to_vector
+from pyspark.sql import functions as F
+
+import spark_reservoir as sr
+from spark_reservoir import parquet_sampling as parquet
+from spark_reservoir.parquet import arrow_fidelity, footers, positions, row_groups
+from tests.dataframe.tables import ids
+from tests.distributions import equally_likely, fits, subset, uniform_subsets
+
+SPARK_2 = {"org.apache.spark.version": "2.4.8"}
+
+
+@pytest.fixture
+def never_scan(monkeypatch):
+    monkeypatch.setattr(parquet, "_MIN_SPARED", -1)
+    monkeypatch.setattr(parquet, "sample", None)
+
+
+@pytest.fixture
+def as_on_a_cluster(monkeypatch):
+    monkeypatch.setattr(row_groups, "driver_can_read", lambda spark: False)
+
+
+@pytest.fixture(params=["driver", "executors"])
+def arrow(request, spark, monkeypatch):
+    """Offer the files to one Arrow reader alone, as if those probed had shown nothing odd."""
+    monkeypatch.setattr(arrow_fidelity, "_starts_plainly", lambda *_: True)
+    if request.param == "executors":
+        request.getfixturevalue("as_on_a_cluster")
+        monkeypatch.setattr(parquet, "ARROW_ROWS", 0)
+    elif not row_groups.driver_can_read(spark):
+        pytest.skip("needs classic Spark 4")
+
+
+@pytest.fixture
+def spark_reads(monkeypatch):
+    """Gains the positions that Spark's own reader is asked for, whenever it is used."""
+    scans, scan = [], positions._filtered_scan
+
+    def record(df, wanted):
+        scans.append({uri.rpartition("/")[2]: sorted(rows) for uri, (_, rows) in wanted.items()})
+        return scan(df, wanted)
+
+    monkeypatch.setattr(positions, "_filtered_scan", record)
+    return scans
+
+
+def assert_has_spark_s_rows(spark, drawn, path):
+    expected = spark.read.parquet(str(path))
+    expected = expected.where(expected.id.isin(ids(drawn)))
+    assert drawn.schema == expected.schema
+    assert sorted(map(str, as_text(drawn))) == sorted(map(str, as_text(expected)))
+
+
+def as_text(df):
+    """Python's dates would hide a difference of calendar."""
+    return df.selectExpr("string(struct(*))").collect()
+
+
+def write(folder, sizes):
+    folder.mkdir(exist_ok=True)
+    start = 0
+    for index, size in enumerate(sizes):
+        table = pa.table({"id": pa.array(range(start, start + size), pa.int64())})
+        pq.write_table(table, folder / f"{index:03}.parquet", row_group_size=100)
+        start += size
+    return folder
+
+
+@pytest.mark.once
+def test_every_subset_is_equally_likely(spark, tmp_path, never_scan, monkeypatch):
+    folder = write(tmp_path, [3, 0, 1])
+    real = [ids(sr.sample_parquet(spark, folder, 2, seed=seed)) for seed in range(5)]
+
+    # The same draws without reading the rows, which allows many more of them.
+    def chosen(_, wanted, reader):
+        return sorted(
+            row + 3 * ("002" in uri[-11:]) for uri, (_, rows) in wanted.items() for row in rows
+        )
+
+    monkeypatch.setattr(parquet, "read_positions", chosen)
+    monkeypatch.setattr(parquet, "check_plain_parquet", lambda *_: None)
+    drawn = [sr.sample_parquet(spark, folder, 2, seed=seed) for seed in range(90)]
+    assert drawn[:5] == real
+    assert fits(map(subset, drawn), uniform_subsets(4, 2))
+    assert not fits([(seed % 3, 3) for seed in range(90)], uniform_subsets(4, 2))
+
+
+def test_positions_are_uniform_over_uneven_files(spark, tmp_path, never_scan):
+    drawn = ids(sr.sample_parquet(spark, write(tmp_path, [15_000, 0, 10, 4990]), 2000, seed=1))
+    assert len(set(drawn)) == 2000
+    assert fits([i // 2000 for i in drawn], equally_likely(range(10)))
+
+
+def test_schema_and_values_are_spark_s(spark, tmp_path, never_scan):
+    folder = tmp_path / "odd 100% é+#&(x)"
+    df = spark.range(0, 40, 1, 1).selectExpr(
+        "id",
+        "timestamp'2020-01-01 01:02:03.456789' AS int96",
+        "map('k', array(named_struct('a.b', id))) AS nested",
+        "array('a b', 'é/ü', '50%', null, 'x:y+z')[int(id % 5)] AS place",
+        "id % 2 AS year",
+    )
+    df.write.partitionBy("place", "year").parquet(str(folder))  # every file has the same name
+    expected = spark.read.parquet(str(folder))
+    everything = sr.sample_parquet(spark, folder, 99, seed=1)
+    assert everything.schema == expected.schema
+    assert sorted(everything.collect()) == sorted(expected.collect())
+    assert everything.first().int96 == datetime(2020, 1, 1, 1, 2, 3, 456789)
+    assert sr.sample_parquet(spark, f"{folder}/*/year=1", 3).count() == 3
+    assert sr.sample_parquet(spark, folder, 0).schema == expected.schema
+
+
+COLUMNS = [
+    "id",
+    "if(id % 7 = 0, null, concat('é', id)) AS `a.b`",
+    "array('x', '', null)[int(id % 3)] AS coded",
+    "cast(id / 3 AS decimal(30, 9)) AS wide",
+    "cast(id AS decimal(9, 2)) AS narrow",
+    "float(if(id % 2 = 0, 'NaN', '-0.0')) AS f",
+    "tinyint(id % 100) AS t",
+    "id % 2 = 0 AS flag",
+    "binary(string(id)) AS bytes",
+    "timestamp_micros(id * 1234567891 - 1000000000000) AS int96",
+    "timestamp_ntz'2020-03-08 02:30:00.000001' AS local_time",
+    "if(id % 5 > 0, map('k', array(null, named_struct('n', id, 's', 'v'))), null) AS nested",
+]
+
+
+@pytest.mark.parametrize(
+    ("calendar", "day", "steps_aside"),
+    [
+        ("LEGACY", "date'2020-01-01' + int(id)", False),
+        ("CORRECTED", "date'1000-01-01' + int(id)", False),
+        ("LEGACY", "date'1000-01-01' + int(id)", True),
+        ("CORRECTED", "timestamp_micros(-300000000000000000)", True),
+        # In microseconds, Arrow would wrap this one from 66,000 BC to the year 2563.
+        ("CORRECTED", "map(1, array(timestamp_micros(-2150000000000000000)))", True),
+        ("LEGACY", "array(struct(date'1000-01-01' + int(id)))", True),
+    ],
+)
+def test_arrow_gives_spark_s_rows_or_steps_aside(
+    spark, tmp_path, never_scan, arrow, spark_reads, calendar, day, steps_aside
+):
+    path = str(tmp_path / "é 1%")
+    settings = {
+        "spark.sql.parquet.datetimeRebaseModeInWrite": calendar,
+        "spark.sql.parquet.int96RebaseModeInWrite": calendar,
+        "spark.sql.session.timeZone": "America/New_York",
+    }
+    df = spark.range(0, 3000, 1, 2).selectExpr(*COLUMNS, f"{day} AS day")
+    df = df.withMetadata("id", {"comment": "kept"})
+    for name, value in settings.items():
+        spark.conf.set(name, value)
+    try:
+        df.write.option("parquet.block.size", 4096).parquet(path)
+        drawn = sr.sample_parquet(spark, path, 200, seed=1)
+        assert (bool(spark_reads), len(set(ids(drawn)))) == (steps_aside, 200)
+        assert_has_spark_s_rows(spark, drawn, path)
+    finally:
+        for name in settings:
+            spark.conf.unset(name)
+
+
+def test_arrow_reads_the_types_that_other_writers_use(
+    spark, tmp_path, never_scan, arrow, spark_reads
+):
+    columns = {
+        "id": pa.array([0, 1], pa.int64()),
+        "large": pa.array(["a", None], pa.large_string()),
+        "category": pa.array(["x", "y"]).dictionary_encode(),
+        "zoned": pa.array([1, 10**12], pa.timestamp("ms", "Asia/Tokyo")),
+        "naive": pa.array([1, None], pa.timestamp("us")),
+        "items": pa.array([[1.5], []], pa.large_list(pa.float64())),
+    }
+    pq.write_table(pa.table(columns), tmp_path / "t.parquet")
+    drawn = sr.sample_parquet(spark, tmp_path, 2)
+    assert (ids(drawn), spark_reads) == ([0, 1], [])
+    assert_has_spark_s_rows(spark, drawn, tmp_path)
+
+
+@pytest.mark.parametrize("calendar", ["CORRECTED", "LEGACY"])
+def test_old_dates_from_other_writers_follow_the_session(
+    spark, tmp_path, never_scan, arrow, spark_reads, calendar
+):
+    pq.write_table(pa.table({"id": [0], "day": [date(1000, 1, 1)]}), tmp_path / "t.parquet")
+    settings = [f"spark.sql.parquet.{kind}RebaseModeInRead" for kind in ("datetime", "int96")]
+    for name in settings:
+        spark.conf.set(name, calendar)
+    try:
+        assert_has_spark_s_rows(spark, sr.sample_parquet(spark, tmp_path, 1), tmp_path)
+    finally:
+        for name in settings:
+            spark.conf.unset(name)
+    assert bool(spark_reads) is (calendar == "LEGACY")
+
+
+def test_a_damaged_page_is_an_error_as_it_is_for_spark(spark, tmp_path, never_scan, arrow):
+    df = spark.range(0, 10_000, 1, 1).selectExpr("concat('intact', id) AS text")
+    df.write.parquet(str(tmp_path / "t"), compression="none")
+    (file,) = (tmp_path / "t").glob("*.parquet")
+    file.write_bytes(file.read_bytes().replace(b"intact1234", b"broken1234"))
+    with pytest.raises(Exception, match=r"Checksum|FAILED_READ_FILE"):
+        sr.sample_parquet(spark, tmp_path / "t", 10_000)
+
+
+def test_a_vector_is_left_to_spark(spark, tmp_path, never_scan, arrow, spark_reads):
+    path = str(tmp_path / "t")
+    spark.range(3).select("id", array_to_vector(F.array("id")).alias("v")).write.parquet(path)
+    assert sorted(row.v[0] for row in sr.sample_parquet(spark, path, 3).collect()) == [0, 1, 2]
+    assert spark_reads
+
+
+def test_text_that_spark_pads_is_left_to_spark(spark, tmp_path, never_scan, arrow):
+    df = spark.range(1).select("id", F.lit("x").alias("a"))
+    path = str(tmp_path / "t")
+    df.withMetadata("a", {"__CHAR_VARCHAR_TYPE_STRING": "char(3)"}).write.parquet(path)
+    assert sr.sample_parquet(spark, path, 1).collect() == [(0, "x  ")]
+
+
+def test_a_file_that_two_paths_cover_is_refused(spark, tmp_path):
+    first, second = sorted(write(tmp_path, [3, 4]).iterdir())
+    assert sr.sample_parquet(spark, [first, second], 99).count() == 7
+    for paths, n in [([first, first], 2), ([tmp_path, second], 10**6)]:
+        with pytest.raises(ValueError, match="covers a file more than once"):
+            sr.sample_parquet(spark, paths, n)
+
+
+def test_a_file_with_other_columns_is_left_to_spark(
+    spark, tmp_path, never_scan, arrow, spark_reads
+):
+    pq.write_table(pa.table({"id": [0], "x": [5]}), tmp_path / "a.parquet")
+    pq.write_table(pa.table({"x": [6], "id": [1]}), tmp_path / "b.parquet")
+    assert sorted(sr.sample_parquet(spark, tmp_path, 2).collect()) == [(0, 5), (1, 6)]
+    assert spark_reads == [{"b.parquet": [0]}]
+
+
+def test_a_probe_finds_files_that_arrow_would_leave(spark, tmp_path):
+    def suits(**columns):
+        for name in "ab":
+            pq.write_table(pa.table({"id": [0], "at": [[date(2020, 1, 1)]]}), tmp_path / name)
+        pq.write_table(
+            pa.table({"id": [1], **columns}).replace_schema_metadata(SPARK_2), tmp_path / "c"
+        )
+        df = spark.read.parquet(str(tmp_path))
+        return arrow_fidelity.suits_arrow(df, sorted(df.inputFiles()))
+
+    assert suits(at=[[date(1901, 1, 1)]])
+    assert not suits(at=[[date(1, 1, 1)]])
+    assert not suits(at=[[date(2020, 1, 1)]], added=[1])
+
+
+def test_spark_reads_only_the_row_groups_that_arrow_leaves(
+    spark, tmp_path, never_scan, arrow, spark_reads
+):
+    days = pa.array([0, 1, 2, 4_000_000, 4, 5], pa.date32())  # one is past the year 9999
+    pq.write_table(pa.table({"id": range(6), "day": days}), tmp_path / "t", row_group_size=2)
+    drawn = sr.sample_parquet(spark, tmp_path, 6)
+    assert (ids(drawn), spark_reads) == (list(range(6)), [{"t": [2, 3]}])
+    assert_has_spark_s_rows(spark, drawn, tmp_path)
+
+
+def test_rows_too_large_for_the_driver_are_left_to_spark(spark, tmp_path, spark_reads, monkeypatch):
+    pq.write_table(pa.table({"id": range(5000), "text": ["x" * 10_000] * 5000}), tmp_path / "t")
+    monkeypatch.setattr(parquet, "_MIN_SPARED", -1)
+    monkeypatch.setattr(row_groups, "DRIVER_BYTES", 50_000)
+    assert sr.sample_parquet(spark, tmp_path / "t", 10).count() == 10
+    assert spark_reads
+
+
+def test_every_reader_gives_the_same_rows(spark, tmp_path, never_scan, arrow, monkeypatch):
+    folder = write(tmp_path, [3950, 0, 120])
+    monkeypatch.setattr(row_groups, "_BATCH_ROWS", 7)
+    by_arrow = ids(sr.sample_parquet(spark, folder, 300, seed=1))
+    monkeypatch.setattr(parquet, "suits_arrow", lambda *_: False)
+    assert ids(sr.sample_parquet(spark, folder, 300, seed=1)) == by_arrow
+
+
+def test_row_groups_that_hold_no_chosen_row_are_not_read(spark, tmp_path, arrow):
+    file = write(tmp_path, [3000]) / "000.parquet"
+    chosen = ids(sr.sample_parquet(spark, file, 2, seed=1))
+    metadata = pq.read_metadata(file)
+    with file.open("r+b") as data:
+        for group in set(range(30)) - {i // 100 for i in chosen}:
+            data.seek(metadata.row_group(group).column(0).dictionary_page_offset)
+            data.write(b"\xff" * 200)
+    assert ids(sr.sample_parquet(spark, file, 2, seed=1)) == chosen
+
+
+def test_files_that_hold_no_chosen_row_are_not_read(spark, tmp_path, as_on_a_cluster):
+    folder = write(tmp_path, [300] * 30)
+    chosen = ids(sr.sample_parquet(spark, folder, 2, seed=1))
+    for index in set(range(30)) - {i // 300 for i in chosen}:
+        with (folder / f"{index:03}.parquet").open("r+b") as file:
+            file.seek(4)
+            file.write(b"\xff" * 200)  # ruins the first page and spares the footer
+    assert ids(sr.sample_parquet(spark, folder, 2, seed=1)) == chosen
+
+
+def test_it_scans_where_skipping_cannot_help_or_footers_are_out_of_reach(
+    spark, tmp_path, as_on_a_cluster, monkeypatch
+):
+    folder = write(tmp_path, [10] * 12)
+    df = spark.read.parquet(str(folder))
+    assert ids(sr.sample_parquet(spark, folder, 50, seed=1)) == ids(sr.sample(df, 50, seed=1))
+    monkeypatch.setattr(footers, "_read_mounted", lambda uri: None)
+    assert ids(sr.sample_parquet(spark, folder, 2, seed=1)) == ids(sr.sample(df, 2, seed=1))
+
+
+def test_executors_read_the_same_footers(spark, tmp_path, monkeypatch):
+    uris = [file.as_uri() for file in sorted(write(tmp_path, [5, 0, 7]).iterdir())]
+    expected = footers.read_footers(spark, uris)
+    assert [footer.rows for footer in expected] == [5, 0, 7]
+    monkeypatch.setattr(footers, "DRIVER_LIMIT", 0)
+    assert footers.read_footers(spark, uris) == expected
+    assert footers.read_footers(spark, [*uris, uris[0] + ".gone"]) is None
+
+
+@pytest.mark.classic
+def test_other_file_systems_are_read_through_hadoop(spark, sc, tmp_path, never_scan):
+    folder = write(tmp_path, [5, 0, 7])
+    sc._jsc.hadoopConfiguration().set("fs.viewfs.mounttable.lake.link./data", folder.as_uri())
+    drawn = sr.sample_parquet(spark, "viewfs://lake/data", 4, seed=1)
+    assert ids(drawn) == ids(sr.sample_parquet(spark, folder, 4, seed=1))
+
+
+@pytest.mark.parametrize(
+    "change",
+    [os.remove, lambda file: write(file.parent, [1]), lambda file: os.utime(file, (1, 1))],
+    ids=["removed", "shortened", "rewritten at the same size"],
+)
+def test_a_file_that_changes_midway_is_an_error(spark, tmp_path, never_scan, monkeypatch, change):
+    read = parquet.read_positions
+
+    def change_then_read(*arguments):
+        change(tmp_path / "000.parquet")
+        return read(*arguments)
+
+    monkeypatch.setattr(parquet, "read_positions", change_then_read)
+    with pytest.raises(RuntimeError, match="changed while it was being sampled"):
+        sr.sample_parquet(spark, write(tmp_path, [50, 2]), 9, seed=1)
+
+
+@pytest.mark.parametrize(
+    ("marker", "name"),
+    [
+        ("_delta_log/0.json", "Delta"),
+        (".hoodie/x", "Hudi"),
+        ("metadata/v1.metadata.json", "Iceberg"),
+    ],
+)
+def test_table_formats_are_refused(spark, tmp_path, marker, name):
+    (tmp_path / marker).parent.mkdir()
+    (tmp_path / marker).write_text("{}")
+    (tmp_path / "data").mkdir()
+    inside = write(tmp_path / "data" / "day=1", [3])
+    for path in (tmp_path, inside, inside / "000.parquet", f"{tmp_path}/data/*"):
+        with pytest.raises(ValueError, match=rf"in {name} format, .* use sample\("):
+            sr.sample_parquet(spark, path, 1)
+
+
+def test_mistakes_are_named(spark, tmp_path):
+    (tmp_path / "empty").mkdir()
+    (tmp_path / "text.csv").write_text("not,parquet\n")
+    with pytest.raises(ValueError, match="Spark cannot reach nosuch:"):
+        sr.sample_parquet(spark, "nosuch:///x", 1)
+    for path in (tmp_path / "empty", tmp_path / "nothing", tmp_path / "text.csv"):
+        with pytest.raises(ValueError, match="has no Parquet to read"):
+            sr.sample_parquet(spark, path, 1)
+    with pytest.raises(TypeError, match="pass the session first"):
+        sr.sample_parquet(str(tmp_path), spark, 1)
+    with pytest.raises(TypeError, match="path must be a path, got 3"):
+        sr.sample_parquet(spark, 3, 1)
