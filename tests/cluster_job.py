@@ -2,6 +2,7 @@
 
 from importlib.util import find_spec
 
+import psutil
 from pyspark.sql import SparkSession
 
 import spark_reservoir as sr
@@ -28,4 +29,21 @@ print(f"weighted: {len(set(samples))} of {count}")
 by_key = sr.sample_rdd_by_key(sc.range(100).keyBy(lambda x: x % 2), 2, seed=1).collect()
 print("by key:", sorted((key, len(samples), count) for key, (samples, count) in by_key))
 print("DataFrame:", sr.sample(spark.range(10_000), 100, weight="id").count())
+
+# Small results must outlive every executor. The cluster then starts new ones.
+df = spark.range(0, 40_000, 1, 4).selectExpr("id", "id % 2 AS g", "sha2(string(id), 512) AS text")
+results = [
+    sr.sample(df, 10_000),
+    sr.sample(df, 5000, by="g", inclusion_col="p"),
+    sr.split(df, [3, 1])[1],
+]
+before = [sorted(result.collect()) for result in results]
+children = psutil.Process().children(recursive=True)
+executors = [child for child in children if "ExecutorBackend" in " ".join(child.cmdline())]
+assert len(executors) == 2
+for executor in executors:
+    executor.kill()
+psutil.wait_procs(executors, timeout=30)
+assert [len(rows) for rows in before] == [10_000] * 3
+assert [sorted(result.collect()) for result in results] == before
 spark.stop()

@@ -1,29 +1,63 @@
-"""Fixtures that force each DataFrame plan."""
+"""Fixtures that send a small input down each plan, and show which step gave the rows."""
 
 import pytest
 
-from spark_reservoir.dataframe import cutoffs, plans, selection
+from spark_reservoir.dataframe import planner
+from spark_reservoir.dataframe.planner import Step
+from spark_reservoir.dataframe.plans import cutoffs, selection
 
-_NO_SHORTCUT = [(selection, "SMALL_BYTES", -1), (selection, "FUNNEL_LIMIT", -1)]
-# The limits that send even a small input down each plan.
+_COUNTED = {"SMALL_BYTES": -1, "FUNNEL_ROWS": -1, "CEILING_ROWS": -1}
+# For each plan, the planner's limits that choose it, and the step that must then give the rows.
 PLANS = {
-    "sorting": [(selection, "SMALL_BYTES", float("inf"))],
-    "thresholds": _NO_SHORTCUT,
-    "thresholds and cut-offs": [*_NO_SHORTCUT, (plans, "TASK_LIMIT", 0), (plans, "TRIM_LIMIT", 0)],
+    "one pass": ({"SMALL_BYTES": float("inf")}, Step.ONE_PASS),
+    "ceilings": ({**_COUNTED, "CEILING_ROWS": 100}, Step.CEILINGS),
+    "thresholds": (_COUNTED, Step.THRESHOLDS),
+    "thresholds, trimmed": ({**_COUNTED, "TASK_ROWS": 0, "TRIM_ROWS": 0}, Step.THRESHOLDS),
+    "sort": (_COUNTED, Step.SORT),
+    "cut-offs": ({**_COUNTED, "TASK_ROWS": 0, "TOP_ROWS": 0}, Step.CUTOFFS),
 }
 
 
 @pytest.fixture
-def use_plan(monkeypatch):
-    def use(name):
-        monkeypatch.undo()
-        for module, limit, value in PLANS[name]:
-            monkeypatch.setattr(module, limit, value)
-        monkeypatch.setattr(cutoffs, "SORT_LIMIT", 16)
+def steps(monkeypatch):
+    """A list that gains each step whose rows pass their checks."""
+    ran, tried, checked = [], [], selection.checked
+    for step, pick in selection.STEPS.items():
+        monkeypatch.setitem(
+            selection.STEPS, step, lambda r, s=step, p=pick: tried.append(s) or p(r)
+        )
 
-    return use
+    def check(request, picked):
+        if (rows := checked(request, picked)) is not None:
+            ran.append(tried[-1])
+        return rows
+
+    monkeypatch.setattr(selection, "checked", check)
+    return ran
 
 
-@pytest.fixture(params=PLANS)
-def plan(request, use_plan):
-    use_plan(request.param)
+@pytest.fixture
+def use_plan(steps):
+    """Returns a function that forces a plan by name, and returns the step that is to run."""
+    with pytest.MonkeyPatch.context() as patch:
+
+        def use(name):
+            patch.undo()
+            limits, step = PLANS[name]
+            for limit, value in limits.items():
+                patch.setattr(planner, limit, value)
+            if step in (Step.SORT, Step.CUTOFFS):
+                patch.setitem(selection.STEPS, Step.THRESHOLDS, lambda request: None)
+            patch.setattr(cutoffs, "SORT_LIMIT", 16)
+            steps.clear()
+            return step
+
+        yield use
+
+
+@pytest.fixture(params=["one pass", "thresholds", "cut-offs"])
+def plan(request, use_plan, steps):
+    """Runs a test under each kind of plan, and fails it if that plan never gave its rows."""
+    step = use_plan(request.param)
+    yield
+    assert step in steps

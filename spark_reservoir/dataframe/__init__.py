@@ -1,15 +1,12 @@
-"""DataFrames: give each row a random key, and keep each group's quota of smallest keys.
+"""The Spark engine: give each unit a random key, and keep each group's quota of smallest keys.
 
-Every design is that one definition with other keys and quotas. From the top down:
+A call goes down this list, and imports point the same way.
 
-    sampling, splitting, parquet       the public functions
-    replacement, clusters              designs that reduce to a selection
-    selection, plans, wide_rows        choosing a plan, and running it
-    ranking, thresholds, ceilings,     the plans' steps
-      cutoffs, histograms
-    quotas, census, population, keys   how many rows, of how many, with which keys
-    footers, positions, row_groups     Parquet's counts, and reading the rows at drawn positions
-    lineage, pinning, columns, ...     what Spark needs for the above to hold
+    designs/                  what each kind of design does with its keys: one file for each
+    plans/                    the ways to find the smallest keys without sorting every row
+    quotas, census, reuse     how many rows each group gives, and which keys are still unused
+    engine, facts, planner    choose a plan, and run a design on one snapshot of its input
+    population, keys          the caller's groups, ids and weights, and the keys made from them
 
-Rows stay in the JVM, except where sample_parquet has Arrow read them.
+Rows stay in the JVM.
 """

@@ -8,19 +8,31 @@ from spark_reservoir.dataframe import validity
 from spark_reservoir.dataframe.histograms import BEFORE, histogram
 from spark_reservoir.dataframe.population import WEIGHT, Population
 from spark_reservoir.spark.columns import aliased, extended, helper
-from spark_reservoir.spark.lookups import Lookup
+from spark_reservoir.spark.lookups import Lookup, total_bytes
 from spark_reservoir.spark.pinning import Pins
-from spark_reservoir.spark.sql import any_null, literal, literal_table
+from spark_reservoir.spark.sql import Sql, any_null, literal, literal_table
 
-SIZE = helper("size")
+SIZE = helper("size")  # the rows that can be drawn, so not those of weight zero
 MASS = helper("mass")  # the sum of the weights
 SQUARES = helper("squares")  # the sum of their squares
-SHRUNK_MASS = helper("shrunk_mass")  # MASS × SHRINK, which cannot overflow
-SHRINK = 2.0**-64
+SHRUNK_MASS = helper("shrunk_mass")  # MASS × _SHRINK, which cannot overflow
 DEALT = helper("dealt")
 
+_SHRINK = 2.0**-64
+# A row's part of its group's weight. It needs MASS and SHRUNK_MASS.
+WEIGHT_SHARE: Sql = (
+    f"if({MASS} < double('inf'), {WEIGHT} / {MASS}, {WEIGHT} * {literal(_SHRINK)} / {SHRUNK_MASS})"
+)
+
 _GROUPS, _TOTALS, _TURN = helper("groups"), helper("totals"), helper("turn")
-_HAS_NULL, _CELL = helper("has_null"), helper("cell")
+_HAS_NULL, _BYTES, _CELL = helper("has_null"), helper("bytes"), helper("cell")
+_WEIGHT_FACTS = {
+    SIZE: f"count_if({WEIGHT} != 0)",
+    MASS: f"sum({WEIGHT})",
+    SQUARES: f"sum({WEIGHT} * {WEIGHT})",
+    SHRUNK_MASS: f"sum({WEIGHT} * {literal(_SHRINK)})",
+    **validity.WEIGHT_EXTREMES,
+}
 
 # Past this many groups of one size, they are put in order by cells and not in one task.
 TURN_LIMIT, _CELL_BITS = 2_000_000, 14
@@ -29,40 +41,55 @@ TURN_LIMIT, _CELL_BITS = 2_000_000, 14
 @dataclass(frozen=True)
 class Census:
     population: Population
+    # A row for each group that has something to draw, with SIZE and the facts about its weights.
     strata: Lookup
+    # The same, and the groups whose weights are all zero.
+    all_groups: DataFrame
     # For each group size, ascending, how many groups have it. N rows have under √(2N) sizes.
     sizes: dict[int, int]
+    # Whether the input has no rows at all, not even of weight zero.
+    is_empty: bool
 
     @classmethod
     def take(cls, population: Population, pins: Pins) -> "Census":
-        groups = population.groups
-        facts, summary = {SIZE: "count(*)"}, {_GROUPS: "count(*)"}
-        if population.weight:
-            facts = {
-                SIZE: f"count_if({WEIGHT} != 0)",  # a weight of zero is never drawn
-                MASS: f"sum({WEIGHT})",
-                SQUARES: f"sum({WEIGHT} * {WEIGHT})",
-                SHRUNK_MASS: f"sum({WEIGHT} * {literal(SHRINK)})",
-                **validity.WEIGHT_EXTREMES,
-            }
-            summary |= validity.MERGED_EXTREMES
-        table = population.packed(population.rows).groupBy(*groups).agg(*aliased(facts))
-        if groups:
-            table = pins.scratch(table)
-            summary[_HAS_NULL] = f"max({any_null(groups)})"
-            classes = table.groupBy(SIZE).agg(*aliased(summary)).collect()
-            table = table.where(f"{SIZE} > 0")
-        else:
-            classes = extended(table, {_GROUPS: "1", _HAS_NULL: "false"}).collect()
-            # Spark's optimiser evaluates a table of literals by itself, with no job.
-            row = {name: literal(classes[0][name]) for name in facts}
-            table = table.sparkSession.sql("VALUES (0)").select(*aliased(row))
-        if population.weight:
-            for extremes_of_class in classes:
-                validity.check_weights(population.weight, extremes_of_class)
+        if not population.groups:
+            return cls._of_one_group(population)
+        groups, weight = population.groups, population.weight
+        facts = _WEIGHT_FACTS if weight else {SIZE: "count(*)"}
+        table = pins.pin(population.packed(population.rows).groupBy(*groups).agg(*aliased(facts)))
+        summary = {
+            _GROUPS: "count(*)",
+            _HAS_NULL: f"max({any_null(groups)})",
+            _BYTES: total_bytes(table, groups),
+            **(validity.MERGED_EXTREMES if weight else {}),
+        }
+        classes = table.groupBy(SIZE).agg(*aliased(summary)).collect()
+        if weight:
+            for extremes in classes:
+                validity.check_weights(weight, extremes)
         sizes = dict(sorted((row[SIZE], row[_GROUPS]) for row in classes if row[SIZE]))
-        has_null = any(row[_HAS_NULL] for row in classes)
-        return cls(population, Lookup(table, groups, sum(sizes.values()), has_null), sizes)
+        strata = Lookup(
+            table.where(f"{SIZE} > 0"),
+            groups,
+            sum(sizes.values()),
+            has_null=any(row[_HAS_NULL] for row in classes),
+            bytes=sum(row[_BYTES] for row in classes),
+        )
+        return cls(population, strata, table, sizes, is_empty=not classes)
+
+    @classmethod
+    def _of_one_group(cls, population: Population) -> "Census":
+        if population.weight:
+            (found,) = population.packed(population.rows).select(*aliased(_WEIGHT_FACTS)).collect()
+            validity.check_weights(population.weight, found)
+            facts, is_empty = found.asDict(), found[MASS] is None
+        else:
+            facts, is_empty = {SIZE: population.size}, not population.size
+        # Spark's optimiser evaluates a table of literals by itself, with no job.
+        row = {name: literal(value) for name, value in facts.items()}
+        table = population.rows.sparkSession.sql("VALUES (0)").select(*aliased(row))
+        sizes = {facts[SIZE]: 1} if facts[SIZE] else {}
+        return cls(population, Lookup(table, [], len(sizes)), table, sizes, is_empty)
 
     @property
     def rows(self) -> int:
@@ -73,28 +100,27 @@ class Census:
         return max(self.sizes, default=0)
 
     def deal(self, totals: list[list[int]], seed: int) -> Lookup:
-        """Deal running totals, one list for each size, to the groups of that size.
+        """Share totals among the groups of each size. `totals` has a list for each size.
 
-        The m groups take turns in an order drawn by seed, as in a card game. So between any two
-        totals that differ by t, each group gets t / m rounded up or down. DEALT holds a group's own
-        running totals.
+        The m groups take turns in an order drawn by seed, as in a card game, so a total of t gives
+        each of them t / m rounded up or down. A list holds running totals, and the difference of
+        any two is shared as evenly. DEALT holds a group's own running totals.
         """
         rows = [(*entry, total) for entry, total in zip(self.sizes.items(), totals, strict=True)]
         types = {SIZE: "long", _GROUPS: "long", _TOTALS: "array<long>"}
-        table = self.strata.table
-        classes = Lookup(
-            literal_table(table.sparkSession, rows, types), [SIZE], len(rows), has_null=False
-        )
+        table, each = self.strata.table, 8 * len(totals[0])
+        by_size = literal_table(table.sparkSession, rows, types)
+        classes = Lookup(by_size, [SIZE], len(rows), has_null=False, bytes=each * len(rows))
         uneven = any(total % many for _, many, running in rows for total in running)
         table = self._with_turns(seed) if uneven else extended(table, {_TURN: "1"})
-        table = classes.attach(table, [_GROUPS, _TOTALS])
-        dealt = {DEALT: f"transform({_TOTALS}, t -> (t + {_GROUPS} - {_TURN}) div {_GROUPS})"}
-        return replace(self.strata, table=table.select(*self.strata.table.columns, *aliased(dealt)))
+        strata = replace(self.strata, table=classes.attach(table, [_GROUPS, _TOTALS]))
+        dealt = f"transform({_TOTALS}, t -> (t + {_GROUPS} - {_TURN}) div {_GROUPS})"
+        return strata.adding({DEALT: dealt}, bytes_each=each)
 
     def _with_turns(self, seed: int) -> DataFrame:
         """Number the groups of each size, in an order drawn by seed."""
         table, draw = self.strata.table, self.population.group_hash(seed)
-        order = f"ORDER BY {', '.join([draw, *self.strata.groups])}"
+        order = f"ORDER BY {', '.join([draw, *self.strata.keys])}"
         if max(self.sizes.values()) <= TURN_LIMIT:
             return extended(table, {_TURN: f"row_number() OVER (PARTITION BY {SIZE} {order})"})
         table = extended(table, {_CELL: f"shiftright({draw}, {64 - _CELL_BITS})"})

@@ -8,7 +8,7 @@ import numpy as np
 from pyspark.sql import types as T
 
 from spark_reservoir.dataframe.population import Population
-from spark_reservoir.spark.columns import Field, helper
+from spark_reservoir.spark.columns import helper
 from spark_reservoir.spark.lookups import Lookup
 
 ENTRY = helper("entry")  # the key's place in the dict
@@ -32,43 +32,68 @@ def list_groups(population: Population, argument: str, listed: list[Any]) -> Loo
     fields = population.by
     rows = []
     for key in listed:
-        parts = key if isinstance(key, tuple) else (key,)
+        # A key for one struct or array column is itself a tuple.
+        nested = len(fields) == 1 and isinstance(fields[0].type, T.StructType | T.ArrayType)
+        parts = key if isinstance(key, tuple) and not nested else (key,)
         if len(parts) != len(fields):
             raise TypeError(
                 f"{argument} has the key {key!r}, but by names {len(fields)} columns; "
                 "use a tuple with one value for each"
             )
-        rows.append(tuple(_convert(argument, *pair) for pair in zip(parts, fields, strict=True)))
-    # Two NaNs are different keys to Python, and one group to Spark.
-    if len({tuple("NaN" if part != part else part for part in row) for row in rows}) < len(rows):
+        named = zip(parts, fields, strict=True)
+        rows.append(tuple(_convert(argument, part, f.name, f.type) for part, f in named))
+    if len(set(map(_comparable, rows))) < len(rows):
         raise ValueError(f"{argument} lists a group twice, among {listed!r:.200}; list it once")
-    columns = [T.StructField(n, f.type) for n, f in zip(population.groups, fields, strict=True)]
+    # A null where the column can hold none just names no group.
+    types = zip(population.groups, (_nullable(field.type) for field in fields), strict=True)
+    columns = [T.StructField(name, kind) for name, kind in types]
     table = population.rows.sparkSession.createDataFrame(
         [(*row, entry) for entry, row in enumerate(rows)],
         T.StructType([*columns, T.StructField(ENTRY, T.LongType())]),
     )
-    return Lookup(table, population.groups, len(rows))
+    return Lookup(table, population.groups, len(rows), bytes=len(repr(rows)))
 
 
-def _convert(argument: str, value: Any, field: Field) -> Any:
+def _nullable(kind: T.DataType) -> T.DataType:
+    if isinstance(kind, T.StructType):
+        return T.StructType([T.StructField(f.name, _nullable(f.dataType)) for f in kind])
+    return T.ArrayType(_nullable(kind.elementType)) if isinstance(kind, T.ArrayType) else kind
+
+
+def _comparable(value: Any) -> Any:
+    """Two NaNs are different keys to Python, and one group to Spark."""
+    if isinstance(value, tuple | list):
+        return tuple(map(_comparable, value))
+    return "NaN" if value != value else value
+
+
+def _convert(argument: str, value: Any, name: str, kind: T.DataType) -> Any:
     if isinstance(value, np.generic):
         value = value.item()
     if hasattr(value, "to_pydatetime"):
         value = value.to_pydatetime()
     if value is None:
         return None
-    allowed = next((kinds for spark, kinds in _PYTHON_TYPES if isinstance(field.type, spark)), ())
-    column = f"by column {field.name!r} is a {field.type.simpleString()}"
+    column = f"by column {name!r} is a {kind.simpleString()}"
+    mismatch = f"{argument} has the key {value!r}, but {column}"
+    if isinstance(kind, T.StructType):
+        if not isinstance(value, tuple) or len(value) != len(kind):
+            raise TypeError(f"{mismatch}; use a tuple with one value for each field")
+        named = zip(value, kind, strict=True)
+        return tuple(_convert(argument, x, f"{name}.{f.name}", f.dataType) for x, f in named)
+    if isinstance(kind, T.ArrayType):
+        if not isinstance(value, tuple):
+            raise TypeError(f"{mismatch}; use a tuple of its elements")
+        return [_convert(argument, item, name, kind.elementType) for item in value]
+    allowed = next((kinds for spark, kinds in _PYTHON_TYPES if isinstance(kind, spark)), ())
     if not allowed:
-        raise TypeError(f"{argument} is a dict, but {column}; group by its fields instead")
+        raise TypeError(f"{mismatch}, for which a dict has no keys; cast it to string")
     if type(value) not in allowed and not (str in allowed and isinstance(value, str)):
-        raise TypeError(
-            f"{argument} has the key {value!r}, but {column}; use {allowed[0].__name__} keys"
-        )
+        raise TypeError(f"{mismatch}; use {allowed[0].__name__} keys")
     if type(value) is int:
         value = allowed[0](value)
-    if not _fits(value, field.type):
-        raise ValueError(f"{argument} has the key {value!r}, but {column}, which cannot hold it")
+    if not _fits(value, kind):
+        raise ValueError(f"{mismatch}, which cannot hold it")
     return value
 
 

@@ -1,10 +1,9 @@
 """Random keys. The rows with the n smallest are a sample of n."""
 
-from pyspark.sql import DataFrame
 from pyspark.sql import types as T
 
 from spark_reservoir.core.seeds import derive_seed
-from spark_reservoir.spark.columns import extended, helper
+from spark_reservoir.spark.columns import helper, nested_types
 from spark_reservoir.spark.sql import INFINITY, Sql, literal
 
 UNIFORM = helper("uniform")  # the row's draw from (0, 1)
@@ -12,7 +11,7 @@ KEY = helper("key")  # UNIFORM, or log(E / w) with weights
 TIE = helper("tie")  # a long that orders equal keys
 
 EXPONENTIAL = f"(-log1p(-{UNIFORM}))"
-# For fresh draws, how many rows came before this one in its partition.
+# For keys by position, how many rows came before this one in its partition.
 POSITION = f"({TIE} & {literal(2**33 - 1)})"
 
 _EXACT_TIME = "'yyyy-MM-dd HH:mm:ss.SSSSSS'"
@@ -21,23 +20,17 @@ _JSON_OPTIONS = (
     "map('timeZone', 'UTC', 'ignoreNullFields', 'false', "
     f"'timestampFormat', {_EXACT_TIME}, 'timestampNTZFormat', {_EXACT_TIME})"
 )
-
-
-def with_fresh_draws(rows: DataFrame, seed: int) -> DataFrame:
-    """Draws by position in the input, from a counter-based generator."""
-    rows = extended(rows, {TIE: "monotonically_increasing_id()"})
-    return extended(rows, {UNIFORM: hashed_uniform(seed, "position", [TIE])})
-
-
-def with_draws_by_id(rows: DataFrame, seed: int, parts: list[Sql]) -> DataFrame:
-    """Draws by identity, from two independent hashes."""
-    uniform, tie = hashed_uniform(seed, "key", parts), seeded_hash(seed, "tie", parts)
-    return extended(rows, {UNIFORM: uniform, TIE: tie})
+# Spark holds -0.0 equal to 0.0, so its sign must go. The first branch steps over quoted text.
+_NEGATIVE_ZERO = r'("[^"\\]*+(?:\\.[^"\\]*+)*+")|-(0\.0)(?![0-9])'
 
 
 def hashed_uniform(seed: int, purpose: str, parts: list[Sql]) -> Sql:
-    bits = f"shiftrightunsigned({seeded_hash(seed, purpose, parts)}, 12)"
-    return f"(({bits} + 0.5D) * {literal(2.0**-52)})"
+    return as_uniform(seeded_hash(seed, purpose, parts))
+
+
+def as_uniform(bits: Sql) -> Sql:
+    """A long's top 52 bits, as a number in (0, 1)."""
+    return f"((shiftrightunsigned({bits}, 12) + 0.5D) * {literal(2.0**-52)})"
 
 
 def weighted_key(weight: str) -> Sql:
@@ -70,5 +63,13 @@ def hashable(columns: list[tuple[str, T.DataType]]) -> list[Sql]:
         elif isinstance(kind, T.AtomicType | T.NullType):
             parts.append(name)
         else:
-            parts.append(f"to_json(array({name}), {_JSON_OPTIONS})")
+            parts.append(_as_json(name, kind))
     return parts
+
+
+def _as_json(name: str, kind: T.DataType) -> Sql:
+    text = f"to_json(array({name}), {_JSON_OPTIONS})"
+    if not any(isinstance(inner, T.FloatType | T.DoubleType) for inner in nested_types(kind)):
+        return text
+    # Written in hex, as the parser's settings decide what a backslash in quotes means.
+    return f"regexp_replace({text}, string(X'{_NEGATIVE_ZERO.encode().hex()}'), '$1$2')"

@@ -2,72 +2,68 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from math import log
 
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
-from pyspark.sql.types import LongType
+from pyspark.sql import types as T
 
+from spark_reservoir.core.allocation import Parts
+from spark_reservoir.core.design import Clusters, Decayed, Design, Ids, Positions, Weighted
 from spark_reservoir.dataframe import keys
+from spark_reservoir.dataframe.facts import InputFacts
 from spark_reservoir.spark.columns import (
     Field,
+    check_new_column,
     extended,
     find_comparable_fields,
     find_weight,
     helper,
-    only_helpers,
-    sql_safe_names,
+    is_collated,
+    is_helper,
 )
-from spark_reservoir.spark.lineage import Lineage
-from spark_reservoir.spark.pinning import Pins
-from spark_reservoir.spark.sql import Sql
+from spark_reservoir.spark.sql import Sql, literal
 
-WEIGHT = helper("weight")
-_BARRIER, _NULLS = helper("barrier"), helper("nulls")
+WEIGHT, TIME = helper("weight"), helper("time")
+_BARRIER = helper("barrier")
 # Keeps the helper columns from ever being none, which Spark cannot always pin.
 _PRESENT = helper("present")
-# Packing leaves at least Spark's default number of shuffle partitions, each this small at most.
-MIN_TASKS, _TASK_BYTES = 200, 4 * 2**20
 
 
 @dataclass(frozen=True)
 class Population:
+    design: Design
     rows: DataFrame
     by: list[Field]
+    # The id or cluster columns.
     id: list[Field]
     weight: Field | None
-    pinned: bool = False
-    # The ids are cluster values: they may be null, and rows share them.
-    clustered: bool = False
+    # How many tasks should read the rows, if not one for each partition.
+    tasks: int | None = None
 
     @classmethod
-    def of(
-        cls,
-        df: DataFrame,
-        *,
-        by: object = None,
-        id: object = None,
-        cluster: object = None,
-        weight: object = None,
-    ) -> "Population":
-        if id is not None and cluster is not None:
-            raise ValueError(
-                "id cannot be combined with cluster, whose values are the ids; drop id"
-            )
-        clustered = cluster is not None
-        bare = cls(
-            df,
-            find_comparable_fields(df, "by", by),
-            find_comparable_fields(
-                df, "cluster" if clustered else "id", cluster if clustered else id
-            ),
-            find_weight(df, weight),
-            clustered=clustered,
-        )
-        named = zip([*bare.groups, *bare.ids], [*bare.by, *bare.id], strict=True)
+    def of(cls, df: DataFrame, design: Design) -> "Population":
+        """Look up and check the columns that the design names."""
+        unit, key = design.unit, design.key
+        by, identity = find_comparable_fields(df, "by", design.by), []
+        if not isinstance(unit, Positions):
+            argument = "cluster" if isinstance(unit, Clusters) else "id"
+            identity = find_comparable_fields(df, argument, unit.columns)
+        elif isinstance(design.quota, Parts):
+            # A split's parts are read long after it is made, so each row keeps its place as an id.
+            identity = [Field("position", F.monotonically_increasing_id(), T.LongType())]
+        weight = find_weight(df, key.weight) if isinstance(key, Weighted) else None
+        if design.inclusion_col is not None:
+            check_new_column(df, "inclusion_col", design.inclusion_col)
+
+        bare = cls(design, df, by, identity, weight)
+        named = zip([*bare.groups, *bare.ids], [*by, *identity], strict=True)
         added: dict[str, Column | Sql] = {_PRESENT: "true"}
         added |= {name: field.column for name, field in named}
-        if bare.weight is not None:
-            added[WEIGHT] = bare.weight.column.cast("double")
+        if weight is not None:
+            added[WEIGHT] = weight.column.cast("double")
+        if isinstance(key, Decayed):
+            added[TIME] = key.time
         return replace(bare, rows=extended(df, added))
 
     @property
@@ -81,69 +77,61 @@ class Population:
     @property
     def has_unique_ids(self) -> bool:
         """The caller gave ids, and promised that none is null or repeats."""
-        return bool(self.id) and not self.clustered
-
-    @property
-    def has_fresh_uniform_keys(self) -> bool:
-        return not self.id and self.weight is None
+        return isinstance(self.design.unit, Ids)
 
     @cached_property
-    def lineage(self) -> Lineage:
-        return Lineage(only_helpers(self.rows), self.pinned)
+    def size(self) -> int:
+        return self.packed(self.rows).count()
 
-    @property
-    def keys_hold_still(self) -> bool:
-        """Every evaluation gives each row the same key."""
-        return self.lineage.same_rows if self.id else self.lineage.same_order
+    def facts(self) -> InputFacts:
+        ours = self.ids if self.design.by_position else []
+        deciding = (name for name in self.rows.columns if is_helper(name) and name not in ours)
+        return InputFacts(self.rows.select(*deciding), self.rows)
+
+    def holding(self, rows: DataFrame) -> "Population":
+        """The same design on other rows, such as a pin of these or their distinct clusters."""
+        return replace(self, rows=rows, tasks=None)
 
     def packed(self, rows: DataFrame) -> DataFrame:
-        """Read thousands of tiny partitions in fewer tasks, as each pays to start a shuffle."""
-        lineage = self.lineage
-        tasks = max(MIN_TASKS, lineage.bytes / _TASK_BYTES)
-        return (
-            rows.coalesce(int(tasks)) if lineage.cheap and lineage.partitions > 2 * tasks else rows
-        )
-
-    def pinned_as(self, rows: DataFrame) -> "Population":
-        return replace(self, rows=rows, pinned=True)
-
-    def countable(self, pins: Pins) -> "Population":
-        """Make sure that a count of these rows describes the rows that are later drawn."""
-        if pins.lazy or self.lineage.same_rows:
-            return self
-        return self.pinned_as(pins.scratch(self.rows))
-
-    def narrowed(self, pins: Pins) -> "Population":
-        """Pin the helper columns alone, for counting and ranking."""
-        rows = self.rows
-        if self.lineage.parses_text:
-            # Such a reader drops a malformed row only if it parses the column that is malformed.
-            names = sql_safe_names(rows)
-            nulls = ", ".join(f"isnull({name})" for name in names)
-            rows = extended(rows.toDF(*names), {_NULLS: f"hash(array({nulls}))"})
-        return self.pinned_as(pins.scratch(only_helpers(rows)))
-
-    def identified_by_position(self) -> "Population":
-        """Give each row its place in the input as an id."""
-        position = Field("position", F.monotonically_increasing_id(), LongType())
-        identified = replace(self, id=[position])
-        return replace(identified, rows=extended(self.rows, {identified.ids[0]: position.column}))
+        return rows if self.tasks is None else rows.coalesce(self.tasks)
 
     def keyed(self, seed: int) -> DataFrame:
         """The rows that can be drawn, with UNIFORM, KEY and TIE."""
+        tie = "monotonically_increasing_id()"
         if self.id:
-            typed = [(name, field.type) for name, field in zip(self.ids, self.id, strict=True)]
-            rows = keys.with_draws_by_id(self.rows, seed, keys.hashable(typed))
-        else:
-            rows = keys.with_fresh_draws(self.rows, seed)
+            tie = keys.seeded_hash(seed, "tie", self._id_parts)
+        rows = extended(extended(self.rows, {keys.TIE: tie}), {keys.UNIFORM: self.uniform(seed)})
         if not self.weight:
             return extended(rows, {keys.KEY: keys.UNIFORM})
         # Spark would push the filter down, and so evaluate a costly weight twice. It cannot push
         # one past a column that is not deterministic.
         rows = extended(rows, {_BARRIER: "spark_partition_id()"})
         rows = rows.where(f"CASE WHEN {_BARRIER} >= 0 THEN NOT {WEIGHT} <=> 0D END")
-        return extended(rows, {keys.KEY: keys.weighted_key(WEIGHT)})
+        key = keys.weighted_key(WEIGHT)
+        if isinstance(decay := self.design.key, Decayed):
+            # Forward decay (Cormode, 2009): new rows gain weight, so stored keys never change.
+            key += f" - {TIME} * {literal(log(2) / decay.half_life)}"
+        return extended(rows, {keys.KEY: key})
+
+    def uniform(self, seed: int) -> Sql:
+        """Each unit's draw from (0, 1). Without ids, it is made from TIE."""
+        group = self.group_parts if self.design.keys_follow_group else []
+        if self.id:
+            return keys.hashed_uniform(seed, "key", [*group, *self._id_parts])
+        return keys.hashed_uniform(seed, "position", [*group, keys.TIE])
+
+    @property
+    def group_parts(self) -> list[Sql]:
+        """What to hash for a group. Collated text is left out, as its spelling can vary."""
+        return keys.hashable([pair for pair in self._typed_groups if not is_collated(pair[1])])
 
     def group_hash(self, seed: int) -> Sql:
-        typed = [(name, field.type) for name, field in zip(self.groups, self.by, strict=True)]
-        return keys.seeded_hash(seed, "group", keys.hashable(typed))
+        return keys.seeded_hash(seed, "group", keys.hashable(self._typed_groups))
+
+    @property
+    def _typed_groups(self) -> list[tuple[str, T.DataType]]:
+        return [(name, field.type) for name, field in zip(self.groups, self.by, strict=True)]
+
+    @property
+    def _id_parts(self) -> list[Sql]:
+        return keys.hashable([(n, field.type) for n, field in zip(self.ids, self.id, strict=True)])

@@ -1,136 +1,145 @@
-"""How many rows each group gives."""
+"""Each group's quota, as a table beside its census."""
 
-from collections.abc import Callable, Mapping
+import warnings
 from dataclasses import dataclass, replace
-from fractions import Fraction
-from math import floor
-from typing import Any
 
 from pyspark.sql import DataFrame
 
-from spark_reservoir.core.checks import check_share, check_size
-from spark_reservoir.core.rounding import largest_remainder, round_half_up
-from spark_reservoir.core.seeds import generator
+from spark_reservoir.core.allocation import (
+    Balanced,
+    Each,
+    Listed,
+    Proportional,
+    listed_quota,
+    share_out,
+)
+from spark_reservoir.core.seeds import derive_seed, generator
 from spark_reservoir.dataframe import validity
 from spark_reservoir.dataframe.census import DEALT, SIZE, Census
 from spark_reservoir.dataframe.group_values import ENTRY, list_groups
-from spark_reservoir.dataframe.population import Population
 from spark_reservoir.spark.columns import extended, helper
 from spark_reservoir.spark.lookups import Lookup
 from spark_reservoir.spark.sql import any_null, literal, literal_table
 
 QUOTA = helper("quota")
-
-# More rows than any table has, with room left in a long to add to it.
-_ALL = 2**61
+CHANCE = helper("chance")  # that the group got a quota above zero
 
 
 @dataclass(frozen=True)
 class Quotas:
-    """The groups with a quota above zero, with QUOTA beside their census."""
-
     census: Census
+    # The groups with a quota above zero, with QUOTA and CHANCE beside their census.
     strata: Lookup
-    # No group gives more, and all of them together give no more.
+    # No group's quota is higher.
     largest: int
+    # The rows that all groups give together.
     total: int
     # Every group has the quota `largest`.
     equal: bool = False
 
+    @classmethod
+    def of(cls, census: Census, seed: int) -> "Quotas":
+        design = census.population.design
+        # A later call in a chain has other sizes, so it does not favour the same groups again.
+        seed = derive_seed(seed, "allocation", *(n for pair in census.sizes.items() for n in pair))
+        match design.quota:
+            case Each(n):
+                _check_has_weight(census, [census.rows] if n else [])
+                return _equal(census, n)
+            case Balanced() as balanced:
+                _check_no_null_class(census)
+                return _equal(census, balanced.quota(census.sizes))
+            case Proportional(total):
+                _check_has_weight(census, [census.rows] if total.value else [])
+                return _proportional(census, total.of(census.rows, design.repeats), seed)
+            case Listed() as listed:
+                return _listed(census, listed, seed)
+        raise NotImplementedError(f"{design.quota} cuts groups into parts, and gives no quota")
+
     def attach(self, rows: DataFrame) -> DataFrame:
+        """Give each row its group's QUOTA, and drop the groups that have none."""
         if self.equal:
             return extended(rows, {QUOTA: literal(self.largest)})
         return self.strata.attach(rows, [QUOTA])
 
 
-# Quotas that depend on which groups there are, or on their sizes.
-Rule = Callable[[Census], Quotas]
-
-
-def parse_quota(
-    population: Population, n: Any, fraction: Any, allocation: object, repeats: bool, seed: int
-) -> int | Rule:
-    """Read `sample`'s arguments. An int is the quota of every group."""
-    if (n is None) == (fraction is None):
-        raise ValueError(
-            "give either n or fraction, such as n=1000 or fraction=0.01"
-            + ("" if n is None else f"; got n={n!r} and fraction={fraction!r}")
-        )
-    if allocation not in ("each", "proportional"):
-        raise ValueError(f"allocation must be 'each' or 'proportional', got {allocation!r}")
-    name, given = ("n", n) if fraction is None else ("fraction", fraction)
-    listed = isinstance(given, Mapping)
-    if allocation != "each" and (listed or not population.by):
-        raise ValueError(
-            f"allocation={allocation!r} shares one total among groups; "
-            + (f"drop it, or make {name} a number" if listed else "add by, or drop it")
-        )
-    if listed and not population.by:
-        raise ValueError(f"{name} is a dict of groups, but by is missing; name the group column")
-
-    def parse(label: str, value: object) -> Callable[[int], int]:
-        """Return the function from a population's size to the rows drawn from it."""
-        if fraction is None:
-            rows = _check_n(label, value)
-            return lambda size: rows if repeats else min(rows, size)
-        share = check_share(label, value)
-        if share > 1 and not repeats:
-            raise ValueError(f"{label} is {value}, above 1; use n for a count, or replace=True")
-        return lambda size: min(round_half_up(share * size), _ALL)
-
-    if listed:
-        sizings = [parse(f"{name}[{group!r}]", value) for group, value in given.items()]
-        listing = list_groups(population, name, list(given))
-        return lambda census: _listed(census, listing, sizings)
-    if fraction is None and allocation == "each":
-        return _check_n("n", n)
-    sizing = parse(name, given)
-    return lambda census: _proportional(census, sizing(census.rows), seed)
-
-
-def equal_quotas(census: Census, quota: int) -> Quotas:
-    strata = census.strata.adding({QUOTA: literal(quota)})
-    return Quotas(census, strata, quota, quota * census.strata.length, equal=True)
-
-
-def balanced(ratio: Fraction) -> Rule:
-    def rule(census: Census) -> Quotas:
-        strata = census.strata
-        if strata.has_null:
-            row = strata.table.where(any_null(strata.groups)).head(1)[0]
-            raise ValueError(
-                f"by column {validity.names(census.population.by)} holds null in {row[SIZE]} "
-                "rows, which would count as a class of their own; filter them out, or fill them in"
-            )
-        return equal_quotas(census, min(floor(ratio * min(census.sizes, default=0)), _ALL))
-
-    return rule
-
-
-def _check_n(label: str, value: object) -> int:
-    return min(
-        check_size(label, value, remedy="use a count of rows, or fraction for a share"), _ALL
-    )
+def _equal(census: Census, quota: int) -> Quotas:
+    strata = census.strata.adding({QUOTA: literal(quota), CHANCE: "1D"})
+    repeats = census.population.design.repeats
+    total = sum((quota if repeats else min(quota, size)) * n for size, n in census.sizes.items())
+    return Quotas(census, strata, quota, total, equal=True)
 
 
 def _proportional(census: Census, total: int, seed: int) -> Quotas:
-    if census.strata.length <= 1:
-        return equal_quotas(census, total)
-    rows = census.rows
-    shares = [Fraction(total * size, rows) for size in census.sizes]
-    totals = largest_remainder(shares, list(census.sizes.values()), generator(seed, "allocation"))
-    dealt = census.deal([[of_size] for of_size in totals], seed)
-    table = extended(dealt.table, {QUOTA: f"{DEALT}[0]"}).where(f"{QUOTA} > 0")
+    if census.strata.length <= 1 or not total:
+        return _equal(census, total)
+    totals = share_out(total, census.sizes, generator(seed, total))
+    dealt = census.deal([[of_size] for of_size in totals], derive_seed(seed, total))
+    chance = f"least(1D, {SIZE} * {literal(float(total))} / {literal(census.rows)})"
+    table = extended(dealt.table, {QUOTA: f"{DEALT}[0]", CHANCE: chance}).where(f"{QUOTA} > 0")
     strata = replace(dealt, table=table, length=min(dealt.length, total))
-    return Quotas(census, strata, floor(max(shares)) + 1 if total else 0, total)
+    return Quotas(census, strata, total * census.largest // census.rows + 1, total)
 
 
-def _listed(census: Census, listing: Lookup, sizings: list[Callable[[int], int]]) -> Quotas:
-    table = listing.attach(census.strata.table, [ENTRY])
-    found = [(entry, sizings[entry](size)) for entry, size in table.select(ENTRY, SIZE).collect()]
-    rows = [(entry, quota) for entry, quota in found if quota]
-    by_entry = literal_table(table.sparkSession, rows, {ENTRY: "long", QUOTA: "long"})
-    table = Lookup(by_entry, [ENTRY], len(rows)).attach(table, [QUOTA])
-    quotas = [quota for _, quota in rows]
-    strata = replace(census.strata, table=table, length=len(rows))
+def _listed(census: Census, listed: Listed, seed: int) -> Quotas:
+    population, amounts = census.population, list(listed.amounts.values())
+    listing = list_groups(population, listed.argument, list(listed.amounts))
+    table = listing.attach(census.all_groups, [ENTRY])
+    found = table.selectExpr(ENTRY, SIZE, population.group_hash(seed)).collect()
+    if not census.is_empty:
+        _report_unknown_keys(census, listed, {entry for entry, _, _ in found})
+    _check_has_weight(census, [size for entry, size, _ in found if amounts[entry].value])
+    rows = []
+    for entry, size, draw in found:
+        quota, chance = listed_quota(
+            amounts[entry], size, population.design.repeats, generator(draw)
+        )
+        if size and quota:
+            rows.append((entry, quota, chance))
+    types = {ENTRY: "long", QUOTA: "long", CHANCE: "double"}
+    by_entry = Lookup(literal_table(table.sparkSession, rows, types), [ENTRY], len(rows))
+    strata = replace(
+        census.strata,
+        table=by_entry.attach(table, [QUOTA, CHANCE]),
+        length=len(rows),
+        bytes=listing.bytes,
+    )
+    quotas = [quota for _, quota, _ in rows]
     return Quotas(census, strata, max(quotas, default=0), sum(quotas))
+
+
+def _report_unknown_keys(census: Census, listed: Listed, known: set[int]) -> None:
+    """A key may be misspelt, or a day's data may simply lack its group."""
+    groups, columns = census.strata.keys, validity.names(census.population.by)
+    unknown = [key for entry, key in enumerate(listed.amounts) if entry not in known]
+    if not known:
+        some = census.all_groups.orderBy(*groups).head(5)
+        raise ValueError(
+            f"{listed.argument} has the keys {unknown!r:.200}, and none is a group of {columns}; "
+            f"use its values, such as {'; '.join(validity.values(row, groups) for row in some)}"
+        )
+    if unknown:
+        warnings.warn(
+            f"{listed.argument} lists {unknown!r:.200}, but {columns} has no such group",
+            stacklevel=2,
+        )
+
+
+def _check_has_weight(census: Census, sizes: list[int]) -> None:
+    """`sizes` are those of the groups that were asked for rows."""
+    weight, repeats = census.population.weight, census.population.design.repeats
+    if weight and repeats and sizes and not any(sizes) and not census.is_empty:
+        raise ValueError(
+            f"weight column {weight.name!r} is 0 in all rows to be drawn from, so replace=True "
+            "has nothing to draw; give some row a weight above 0, or drop weight"
+        )
+
+
+def _check_no_null_class(census: Census) -> None:
+    strata = census.strata
+    if strata.has_null:
+        row = strata.table.where(any_null(strata.keys)).head(1)[0]
+        raise ValueError(
+            f"by column {validity.names(census.population.by)} holds null in {row[SIZE]} "
+            "rows, which would count as a class of their own; filter them out, or fill them in"
+        )

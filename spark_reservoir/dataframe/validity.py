@@ -48,16 +48,8 @@ def check_weights(weight: Field, extremes: Row) -> None:
         raise ValueError(f"weight column {weight.name!r} holds {shown}; {_WEIGHT_REMEDY}")
 
 
-def check_rows(population: Population, keyed: DataFrame, few: bool) -> None:
-    """Raise if a row has a bad weight or id. `few` rows are read by one task, with no shuffle."""
-    if population.weight:
-        extremes = (keyed.coalesce(1) if few else keyed).select(*aliased(WEIGHT_EXTREMES))
-        check_weights(population.weight, extremes.collect()[0])
-    if population.has_unique_ids:
-        _check_ids(population, keyed, few)
-
-
-def _check_ids(population: Population, keyed: DataFrame, few: bool) -> None:
+def check_ids(population: Population, keyed: DataFrame, few: bool) -> None:
+    """Raise if an id is null or repeats. `few` rows are read by one task, with no shuffle."""
     ids = population.ids
     # One long per row is shuffled. Equal hashes are then confirmed on the ids themselves.
     hashes = keyed.select(*aliased({TIE: f"if({any_null(ids)}, NULL, {TIE})"}))

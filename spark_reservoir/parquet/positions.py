@@ -28,14 +28,14 @@ def read_positions(df: DataFrame, wanted: Wanted, reader: Reader | None) -> Data
         try:
             rows, left = _offer(reader, df, wanted, pins)
             if rows is None or left:
-                rest = pins.result(_filtered_scan(df, left))
+                rest = pins.pin(_filtered_scan(df, left))
                 if rest.count() != sum(len(positions) for _, positions in left.values()):
                     raise RuntimeError(_CHANGED)
                 rows = rest if rows is None else rows.union(rest)
         finally:
             if read_footers(df.sparkSession, list(wanted)) != [f for f, _ in wanted.values()]:
                 raise RuntimeError(_CHANGED)
-    return rows.coalesce(1)
+        return pins.hand_over(rows.coalesce(1))
 
 
 def _offer(reader: Reader | None, df: DataFrame, wanted: Wanted, pins: Pins) -> Outcome:
@@ -44,7 +44,6 @@ def _offer(reader: Reader | None, df: DataFrame, wanted: Wanted, pins: Pins) -> 
     except Exception as error:  # such as executors that have no PyArrow
         if "cancelled" in str(error):
             raise
-        pins.discard_results()
         return None, wanted
 
 

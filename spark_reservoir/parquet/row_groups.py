@@ -82,7 +82,7 @@ def read_on_executors(df: DataFrame, wanted: Wanted, pins: Pins) -> Outcome:
     rows = tasks.mapInArrow(lambda batches: read(batches, schema, modern), numbered)
     if rows.schema != numbered:
         return None, wanted
-    rows = pins.result(rows)
+    rows = pins.pin(rows)
     done = {number for (number,) in rows.select(_JOB).coalesce(1).distinct().collect()}
     return rows.drop(_JOB), _left(wanted, jobs, done)
 

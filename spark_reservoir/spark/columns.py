@@ -11,12 +11,19 @@ from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
 from spark_reservoir.core.checks import describe
+from spark_reservoir.spark.session import is_connect
 from spark_reservoir.spark.sql import Sql
 
 ColumnOrName = Column | str
 Columns = ColumnOrName | Sequence[ColumnOrName]
 
 _SUFFIX = f"_{uuid4().hex[:12]}"
+
+_NOT_COMPARABLE = {
+    **dict.fromkeys(["MapType", "VariantType"], "use one of its values, or to_json of it"),
+    **dict.fromkeys(["GeometryType", "GeographyType"], "use st_asbinary of it"),
+    "CalendarIntervalType": "cast it to string",
+}
 
 
 def helper(name: str) -> str:
@@ -68,7 +75,7 @@ class Field:
     metadata: dict[str, Any] | None = None
 
 
-def find_field(df: DataFrame, argument: str, given: object) -> Field:
+def find_field(df: DataFrame, argument: str, given: Any) -> Field:
     """Look up a name, as a whole first and then as a path into a struct, or check an expression."""
     if isinstance(given, str):
         matches = [f for f in df.schema if f.name.lower() == given.lower()]
@@ -81,7 +88,7 @@ def find_field(df: DataFrame, argument: str, given: object) -> Field:
             return Field(given, F.col(quoted(found.name)), found.dataType, found.metadata)
         if "." not in given and "`" not in given:
             raise _missing(df, argument, repr(given))
-    elif not isinstance(given, Column):
+    elif not isinstance(given, Column) and not is_connect(given):
         raise TypeError(f"{argument} must be a column name or a Column, got {describe(given)}")
     try:
         column = F.col(given) if isinstance(given, str) else given
@@ -106,12 +113,12 @@ def find_comparable_fields(df: DataFrame, argument: str, given: object) -> list[
     fields = [find_field(df, argument, item) for item in items]
     for field in fields:
         for kind in nested_types(field.type):
-            if kind.typeName() in ("map", "variant", "calendarinterval", "interval"):
+            if remedy := _NOT_COMPARABLE.get(type(kind).__name__):
                 raise TypeError(
                     f"{argument} column {field.name!r} is a {field.type.simpleString()}, which "
-                    "Spark cannot compare; use one of its values, or to_json of it"
+                    f"Spark cannot compare; {remedy}"
                 )
-            if argument != "by" and getattr(kind, "collation", "UTF8_BINARY") != "UTF8_BINARY":
+            if argument != "by" and is_collated(kind):
                 raise TypeError(
                     f"{argument} column {field.name!r} is a {field.type.simpleString()}, whose "
                     "equal values can hash differently; normalise it and cast it to string"
@@ -119,9 +126,7 @@ def find_comparable_fields(df: DataFrame, argument: str, given: object) -> list[
     return fields
 
 
-def find_weight(df: DataFrame, given: object) -> Field | None:
-    if given is None:
-        return None
+def find_weight(df: DataFrame, given: object) -> Field:
     field = find_field(df, "weight", given)
     if not isinstance(field.type, T.NumericType):
         raise TypeError(
@@ -147,6 +152,20 @@ def nested_types(kind: T.DataType) -> Iterator[T.DataType]:
     elif isinstance(kind, T.MapType):
         yield from nested_types(kind.keyType)
         yield from nested_types(kind.valueType)
+    elif isinstance(kind, T.UserDefinedType):
+        yield from nested_types(kind.sqlType())
+
+
+def count_fields(kind: T.DataType) -> int:
+    """The fields of a type as Spark's code generator counts them, nested ones too."""
+    nests = T.StructType | T.ArrayType | T.MapType | T.UserDefinedType
+    return max(sum(not isinstance(inner, nests) for inner in nested_types(kind)), 1)
+
+
+def is_collated(kind: T.DataType) -> bool:
+    """Whether it holds text whose equal values can be spelled differently."""
+    collations = (getattr(inner, "collation", None) for inner in nested_types(kind))
+    return any(name not in (None, "UTF8_BINARY") for name in collations)
 
 
 def _missing(df: DataFrame, argument: str, shown: str) -> ValueError:

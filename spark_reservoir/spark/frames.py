@@ -2,14 +2,15 @@
 
 import sys
 from collections.abc import Callable
-from typing import Any, TypeVar
+from functools import partial
+from typing import Any, TypeGuard, TypeVar
 
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from spark_reservoir.core.checks import describe
 from spark_reservoir.spark.columns import quoted
-from spark_reservoir.spark.session import SPARK_4, is_connect
+from spark_reservoir.spark.session import is_connect, with_columns_of
 
 # A Spark or pandas-on-Spark DataFrame. The latter cannot be imported with every pandas.
 Frame = TypeVar("Frame")
@@ -20,9 +21,7 @@ def unwrap(df: Frame) -> tuple[DataFrame, Callable[[DataFrame], Frame]]:
     pandas_on_spark = sys.modules.get("pyspark.pandas")
     if pandas_on_spark is not None and isinstance(df, pandas_on_spark.DataFrame):
         return _unwrap_pandas_on_spark(df)
-    if is_connect(df) and not SPARK_4:
-        raise TypeError("df belongs to Spark Connect 3.5, which cannot pin rows; use 4.0 or later")
-    if not isinstance(df, DataFrame):
+    if not is_dataframe(df):
         raise TypeError(
             f"df must be a Spark DataFrame, got {describe(df)}; use sample_rdd for an RDD, "
             "sample_batches for pandas or Arrow, and reservoir_sample_and_count for an iterable"
@@ -31,8 +30,13 @@ def unwrap(df: Frame) -> tuple[DataFrame, Callable[[DataFrame], Frame]]:
         raise ValueError(
             "df is a streaming DataFrame, which has no last row; use SampleStore.write_stream"
         )
-    unchanged: Any = lambda result: result  # noqa: E731
-    return df, unchanged
+    wrap: Any = partial(with_columns_of, df)
+    return df, wrap
+
+
+def is_dataframe(df: object) -> TypeGuard[DataFrame]:
+    # Before PySpark 4, Connect's classes do not inherit from the classic ones.
+    return isinstance(df, DataFrame) or (is_connect(df) and hasattr(type(df), "isStreaming"))
 
 
 def check_session(spark: object) -> None:

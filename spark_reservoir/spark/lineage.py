@@ -1,7 +1,7 @@
 """What a DataFrame's plan says about reading it twice.
 
-Spark has no public way to ask, so this reads the text of `explain`. Whatever it does not recognise
-counts as costly and changeable, which picks a slower plan and never a wrong one.
+Spark has no public way to ask, so this reads the text of `explain`. Whatever it does not recognise,
+or could not see whole, counts as costly and changeable. That picks a slower plan, not a wrong one.
 """
 
 import re
@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
 
-from spark_reservoir.spark.session import explain
+from spark_reservoir.spark import functions
+from spark_reservoir.spark.session import explain, explain_whole
 
 # Spark's default size for one partition of a file.
 _PARTITION_BYTES = 128 * 2**20
@@ -28,22 +28,11 @@ _KEEPS_ORDER = re.compile(
 )
 _KEEPS_ROWS = re.compile(r"(Sort|Coalesce|\w*Exchange|\w+Join)\b")
 _ROW_BY_ROW = re.compile(r"(AdaptiveSparkPlan|ColumnarToRow|Project|Filter)\b")
+_SOURCE = re.compile(r"FileScan|LocalTableScan")
 _PARSES_TEXT = re.compile(r"FileScan (?!parquet|orc)")
 _CACHE = re.compile(r"InMemoryTableScan|Scan In-memory table")
-
-_CHANGEABLE_CALLS = {
-    *("rand", "randn", "random", "randstr", "uniform", "uuid", "shuffle", "udf"),
-    *("monotonically_increasing_id", "spark_partition_id", "java_method", "reflect", "try_reflect"),
-    *("aes_encrypt", "input_file_block_start", "input_file_block_length"),
-}
-_STEADY_CALLS = {
-    *(name.lower() for name in dir(F)),
-    *("cast", "try_cast", "staticinvoke", "static_invoke", "invoke", "atleastnnonnulls"),
-    *("knownfloatingpointnormalized", "normalizenanandzero", "knownnotnull", "gettimestamp"),
-    *("hashpartitioning", "rangepartitioning", "roundrobinpartitioning", "some", "list"),
-    *("hashedrelationbroadcastmode", "arraybuffer", "checkoverflow", "decimal"),
-} - _CHANGEABLE_CALLS
-_CLOCK = re.compile(r"\b(current_(date|time)\w*|curdate|now|localtimestamp|unix_timestamp)\(")
+_CATALOG_TABLE = re.compile(r"FileScan \w+ [^\[]")
+_CUT_SHORT = re.compile(r"\d+ more (fields|characters)|Truncated plan")
 
 
 @dataclass(frozen=True)
@@ -51,27 +40,39 @@ class Lineage:
     """Facts about the columns of `rows`. Pass only those that decide which rows are drawn."""
 
     rows: DataFrame
-    pinned: bool = False
 
     @cached_property
     def same_rows(self) -> bool:
-        """Every evaluation gives the same rows, in some order."""
-        return self.pinned or (
-            all(_KEEPS_ORDER.match(step) or _KEEPS_ROWS.match(step) for step in self._steps)
-            and not self.parses_text
-            and all(map(_is_steady, self._steps))
-            and "StorageLevel(memory" not in self._text  # such a cache may be recomputed
-            and not _CLOCK.search(explain(self.rows, "extended"))
-        )
+        """Every evaluation gives the same rows, in some order, while its files stay the same."""
+        if not all(_KEEPS_ORDER.match(step) or _KEEPS_ROWS.match(step) for step in self._steps):
+            return False
+        if self.parses_text or "StorageLevel(memory" in self._text:  # that cache can be lost
+            return False
+        text = explain_whole(self.rows, "extended").partition("== Analyzed Logical Plan ==\n")[2]
+        analysed = text.partition("== Optimized Logical Plan ==")[0].partition("\n")[2]
+        physical = text.rpartition("== Physical Plan ==")[2]
+        if not analysed or _CUT_SHORT.search(text):
+            return False
+        # The optimiser turns a clock into a constant, so only the analysed plan still shows it.
+        if functions.names_a_relative_time(analysed):
+            return False
+        computed = (step for step in _physical_steps(physical) if not _SOURCE.match(step))
+        called = set(functions.calls(analysed)) - functions.NEVER_FOLDED
+        return called.union(*map(functions.calls, computed)) <= functions.STEADY
 
     @cached_property
     def same_order(self) -> bool:
-        """Every evaluation gives the same rows, in the same places."""
+        """Every evaluation gives the same rows in the same places, while the cores stay too."""
         # Spark reads buckets, and unites partitioned caches, in ways that suit each query.
         unites = any(step.startswith("Union") for step in self._steps)
         unites_caches = unites and any(map(_CACHE.match, self._steps))
         varies = unites_caches or "Bucketed: " in self._text
-        return self.pinned or (self._is_scan and not varies and self.same_rows)
+        return self._is_scan and not varies and self.same_rows
+
+    @cached_property
+    def reads_catalog(self) -> bool:
+        """It reads a catalog's table, whose files are listed anew for each query."""
+        return any(map(_CATALOG_TABLE.match, self._steps))
 
     @cached_property
     def parses_text(self) -> bool:
@@ -81,7 +82,7 @@ class Lineage:
     @cached_property
     def cheap(self) -> bool:
         """Reading these columns costs much less than reading whole rows."""
-        return not self.pinned and self._is_scan and not self.parses_text
+        return self._is_scan and not self.parses_text
 
     @cached_property
     def is_one_parquet_scan(self) -> bool:
@@ -126,10 +127,3 @@ def _physical_steps(plan: str) -> Iterator[str]:
             step = re.sub(r"^\*(\(\d+\) )?", "", step)
             cache_depth = depth if _CACHE.match(step) else None
             yield step
-
-
-def _is_steady(step: str) -> bool:
-    if step.startswith(("FileScan", "LocalTableScan")):
-        return True
-    calls = {name.lower() for name in re.findall(r"(\w+)\(", step)}
-    return calls <= _STEADY_CALLS and "more fields" not in step

@@ -1,66 +1,120 @@
 """Pins: copies of rows with their lineage cut, so they hold still or fail loudly."""
 
-from types import TracebackType
+from contextlib import suppress
+from inspect import signature
+from typing import Any
 
 from pyspark import StorageLevel
-from pyspark.sql import DataFrame
+from pyspark.sql import DataFrame, SparkSession
 
-from spark_reservoir.spark.session import SPARK_4, has_checkpoint_directory, release
+from spark_reservoir.spark.session import is_connect
+
+# A result up to this size, as the executors store it, is copied to the driver's disk.
+DRIVER_BYTES = 64 * 2**20
 
 
 class Pins:
-    """The pins of one call. Scratch pins are freed when it ends, and all of them if it fails.
+    """The pins of one call. When it ends, all are freed but those that its result reads."""
 
-    With `lazy`, nothing is pinned and both methods return their plan as it is. With `transient`,
-    the caller uses up the results before the call ends, so they are scratch too.
-    """
+    def __init__(self) -> None:
+        self._pins: list[DataFrame] = []
+        self._kept: set[int] = set()
 
-    def __init__(self, lazy: bool = False, transient: bool = False) -> None:
-        self.lazy = lazy
-        self._transient = transient
-        self._scratch: list[DataFrame] = []
-        self._results: list[DataFrame] = []
-
-    def scratch(self, rows: DataFrame, read_next: bool = False) -> DataFrame:
-        """Pin rows that only this call reads.
-
-        With `read_next`, the caller is about to read all of them, and that job makes the pin.
-        """
-        if self.lazy:
-            return rows
+    def pin(self, rows: DataFrame, read_next: bool = False) -> DataFrame:
+        """With `read_next`, the caller is about to read all rows, and that job makes the pin."""
         # Disk is quicker than the heap for large pins and no slower for small ones, and it leaves
         # the caller's cached data in memory. Spark 3.5 offers no choice.
-        level = [StorageLevel.DISK_ONLY] if SPARK_4 else []
-        pinned = rows.localCheckpoint(not read_next, *level)
-        self._scratch.append(pinned)
+        try:
+            has_choice = "storageLevel" in signature(rows.localCheckpoint).parameters
+            pinned = rows.localCheckpoint(not read_next, *[StorageLevel.DISK_ONLY] * has_choice)
+        except Exception as error:
+            if _can_pin(rows.sparkSession):
+                raise
+            raise RuntimeError(
+                "this Spark refuses localCheckpoint, which makes a result hold still; "
+                "use sample(..., lazy=True), with id or cluster so that it repeats"
+            ) from error
+        self._pins.append(pinned)
         return pinned
 
-    def result(self, rows: DataFrame, read_next: bool = False) -> DataFrame:
-        """Pin rows that the caller goes on to read."""
-        pinned = self.scratch(rows, read_next)
-        if self.lazy or self._transient:
-            return pinned
-        if has_checkpoint_directory(rows.sparkSession):
-            # A reliable checkpoint evaluates its input twice, so it reads the local one.
-            return pinned.checkpoint()
-        self._results.append(self._scratch.pop())
-        return pinned
-
-    def discard_results(self) -> None:
-        """Treat the results so far as scratch, since a later step replaces them."""
-        self._scratch += self._results
-        self._results.clear()
+    def hand_over(self, rows: DataFrame) -> DataFrame:
+        """Make rows that read this call's pins outlive the call, and return them."""
+        if _has_checkpoint_directory(rows.sparkSession):
+            return rows.checkpoint()
+        if not is_connect(rows):
+            self._kept |= _rdds_read_by(rows)
+        return rows
 
     def __enter__(self) -> "Pins":
         return self
 
-    def __exit__(
-        self,
-        kind: type[BaseException] | None,
-        error: BaseException | None,
-        traceback: TracebackType | None,
-    ) -> None:
-        if error is not None:
-            self.discard_results()
-        while self._scratch:
-            release(self._scratch.pop())
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        room = DRIVER_BYTES
+        while self._pins:
+            pinned: Any = self._pins.pop()
+            if is_connect(pinned):
+                continue  # the server frees a pin once the client drops it
+            rdd = pinned._jdf.queryExecution().logical().rdd()
+            context = pinned.sparkSession._jsc.sc()
+            if kind is not None or rdd.id() not in self._kept:
+                context.unpersistRDD(rdd.id(), False)  # RDD.unpersist would log a warning
+            elif not context.isLocal():
+                # The result is right without the copy, and a platform may hide these classes.
+                with suppress(Exception):
+                    room -= _copy_to_driver(pinned.sparkSession._jvm, rdd, room)
+
+
+class NoPins(Pins):
+    """Leaves every plan as it is, to be evaluated when it is read."""
+
+    def pin(self, rows: DataFrame, read_next: bool = False) -> DataFrame:
+        return rows
+
+    def hand_over(self, rows: DataFrame) -> DataFrame:
+        return rows
+
+
+def _can_pin(spark: SparkSession) -> bool:
+    nothing = spark.range(0)
+    try:
+        nothing.localCheckpoint(False)
+    except Exception:
+        return False
+    return True
+
+
+def _has_checkpoint_directory(spark: SparkSession) -> bool:
+    with suppress(Exception):  # a platform that hides the setting has none to offer
+        if is_connect(spark):
+            return bool(spark.conf.get("spark.checkpoint.dir", None))
+        return spark.sparkContext.getCheckpointDir() is not None
+    return False
+
+
+def _rdds_read_by(rows: Any) -> set[int]:
+    leaves = rows._jdf.queryExecution().analyzed().collectLeaves()
+    found = (leaves.apply(index) for index in range(leaves.size()))
+    return {leaf.rdd().id() for leaf in found if leaf.nodeName() == "LogicalRDD"}
+
+
+def _copy_to_driver(jvm: Any, rdd: Any, room: int) -> int:
+    """Replicate a pin's blocks on the driver if they fit in `room`, and return their size.
+
+    Spark reads a block from wherever it is held, so the rows then outlive every executor. The
+    bytes are never decoded, and the copy is freed with the pin.
+    """
+    spark, size = jvm.org.apache.spark, 0
+    manager = spark.SparkEnv.get().blockManager()
+    master, block_id, rdd_id = manager.master(), spark.storage.RDDBlockId, rdd.id()
+    blocks = []
+    for index in range(rdd.getNumPartitions()):
+        blocks.append(block_id(rdd_id, index))
+        status = master.getLocationsAndStatus(blocks[-1], "").get().status()
+        if (size := size + status.diskSize() + status.memSize()) > room:
+            return 0
+    buffer, level = spark.network.buffer.NioManagedBuffer, spark.storage.StorageLevel.DISK_ONLY()
+    kind = rdd.elementClassTag()
+    for block in blocks:
+        data = buffer(manager.getRemoteBytes(block).get().toByteBuffer())
+        manager.putBlockData(block, data, level, kind)
+    return size

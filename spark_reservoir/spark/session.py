@@ -1,19 +1,22 @@
 """The few things that classic Spark and Spark Connect offer under different, private names."""
 
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 import pyspark
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import DataFrame
 
 SPARK_4 = int(pyspark.__version__.split(".")[0]) >= 4
 
 _DESCRIPTION = "spark.job.description"
+_MAX_FIELDS = "spark.sql.debug.maxToStringFields"
+_max_fields_lock = threading.Lock()
 
 
 def is_connect(value: object) -> bool:
-    """Whether a session or DataFrame belongs to Spark Connect."""
+    """Whether a session, DataFrame or Column belongs to Spark Connect."""
     return type(value).__module__.startswith("pyspark.sql.connect")
 
 
@@ -42,19 +45,44 @@ def explain(df: Any, mode: str) -> str:
     return str(df.sparkSession._jvm.PythonSQLUtils.explainString(df._jdf.queryExecution(), mode))
 
 
-def has_checkpoint_directory(spark: SparkSession) -> bool:
-    if is_connect(spark):
-        return bool(spark.conf.get("spark.checkpoint.dir", None))
-    return spark.sparkContext.getCheckpointDir() is not None
+def explain_whole(df: DataFrame, mode: str) -> str:
+    """The same without Spark's cut at 25 fields, unless the platform forbids lifting it."""
+    conf = df.sparkSession.conf
+    with _max_fields_lock, ExitStack() as undo:
+        with suppress(Exception):
+            previous = conf.get(_MAX_FIELDS, None)
+            conf.set(_MAX_FIELDS, str(2**31 - 1))
+            if previous is None:
+                undo.callback(conf.unset, _MAX_FIELDS)
+            else:
+                undo.callback(conf.set, _MAX_FIELDS, previous)
+        return explain(df, mode)
 
 
-def release(checkpointed: DataFrame) -> None:
-    """Free a local checkpoint now. A Connect server frees it once the client drops it."""
-    df: Any = checkpointed
-    if not is_connect(df):
-        # RDD.unpersist would do the same, and log a warning each time.
-        rdd = df._jdf.queryExecution().logical().rdd()
-        df.sparkSession._jsc.sc().unpersistRDD(rdd.id(), False)
+def input_files(df: DataFrame) -> set[str]:
+    """The files that a query on `df` would read now."""
+    fresh: Any = df.select("*")  # a DataFrame remembers its first answer
+    if is_connect(fresh):
+        return set(fresh.inputFiles())
+    # PySpark's own method makes a round trip to the JVM for each file.
+    text = fresh.sparkSession._jvm.scala.runtime.ScalaRunTime.stringOf(fresh._jdf.inputFiles())
+    return set(text.removeprefix("Array(").removesuffix(")").split(", "))
+
+
+def with_columns_of(source: DataFrame, result: DataFrame) -> DataFrame:
+    """Let `source["x"]` name a column of the result, as it does on classic Spark.
+
+    Connect finds such a column by the id of the source's plan, and a pin has cut that plan off.
+    """
+    if not is_connect(source):
+        return result
+    origin: Any = source
+    stand_in: Any = result.select("*")
+    # Clients differ in which of these they keep the id under.
+    for name in vars(stand_in._plan).keys() & {"_plan_id", "_root_plan_id"}:
+        setattr(stand_in._plan, name, origin._plan._plan_id)
+    named: DataFrame = stand_in.select("*")
+    return named
 
 
 def delete_path(spark: Any, path: str) -> None:

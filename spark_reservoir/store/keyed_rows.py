@@ -1,66 +1,60 @@
 """Rows with their stored keys: drawn from a batch, and combined with those already held."""
 
-from math import log
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
-from spark_reservoir.dataframe.keys import KEY
-from spark_reservoir.dataframe.population import Population
+from spark_reservoir.core.allocation import Each
+from spark_reservoir.core.design import Decayed, Design, Uniform, Weighted
+from spark_reservoir.dataframe import engine
+from spark_reservoir.dataframe.plans.ranking import smallest_by_sorting
+from spark_reservoir.dataframe.plans.request import Request
+from spark_reservoir.dataframe.plans.selection import select
+from spark_reservoir.dataframe.population import TIME, Population
 from spark_reservoir.dataframe.quotas import QUOTA
-from spark_reservoir.dataframe.ranking import smallest_by_sorting
-from spark_reservoir.dataframe.selection import Selection
-from spark_reservoir.spark.columns import (
-    extended,
-    find_field,
-    without_helpers,
-)
-from spark_reservoir.spark.lineage import Lineage
-from spark_reservoir.spark.pinning import Pins
+from spark_reservoir.spark.columns import extended, find_field, without_helpers
 from spark_reservoir.store.schema import STORED_KEYS
 from spark_reservoir.store.settings import Settings
 
 
-def draw(df: DataFrame, settings: Settings, seed: int, pins: Pins) -> tuple[DataFrame, int]:
-    """Return the rows of a batch that could enter the store, and the batch's count."""
-    time_col, half_life = settings.time_col, settings.half_life_seconds
-    named: list[tuple[str, str | None]] = [("by", name) for name in settings.by]
-    named += [("weight", settings.weight), ("time_col", time_col)]
-    decisive = [find_field(df, *pair).column for pair in named if pair[1] is not None]
-    pinned = not Lineage(df.select(F.lit(0), *decisive)).same_rows
-    if pinned:
-        df = pins.scratch(df)  # the count must describe the rows that are drawn
-    seconds = F.lit(0) if time_col is None else _unix_seconds(df, time_col)
-    weight = settings.weight or (None if time_col is None else F.lit(1.0))
-    population = Population.of(df, by=settings.by or None, weight=weight)
-    if pinned:
-        population = population.pinned_as(population.rows)
+@contextmanager
+def drawn(df: DataFrame, settings: Settings, seed: int) -> Iterator[tuple[DataFrame, int]]:
+    """Yield the rows of a batch that could enter the store, and the batch's count."""
+    key = Uniform() if settings.weight is None else Weighted(settings.weight)
+    if settings.time_col is not None and settings.half_life_seconds is not None:
+        seconds = _unix_seconds(df, settings.time_col)
+        key = Decayed(settings.weight or F.lit(1.0), seconds, settings.half_life_seconds)
 
-    ((count, timed),) = df.select(F.count("*"), F.count(seconds)).collect()
-    if timed < count:
-        raise ValueError(
-            f"time_col {time_col!r} holds null in {count - timed} rows; "
-            "filter them out, or give them a time"
-        )
-    keyed = population.keyed(seed)
-    if half_life is not None:
-        # Forward decay (Cormode, 2009): new rows gain weight, so stored keys never change.
-        keyed = keyed.withColumn(KEY, F.col(KEY) - seconds * (log(2) / half_life))
-    best = Selection(population, keyed, pins, shifted=half_life is not None).select(settings.n)
-    return _with_stored_keys(best), count
+    def draw(call: engine.Call) -> tuple[DataFrame, int]:
+        population = call.population
+        if isinstance(key, Decayed) and (nulls := population.rows.where(f"{TIME} IS NULL").count()):
+            raise ValueError(
+                f"time_col {settings.time_col!r} holds null in {nulls} rows; "
+                "filter them out, or give them a time"
+            )
+        best = select(Request(call, population, population.keyed(call.seed)))
+        return _with_stored_keys(best), population.size
+
+    with engine.run(df, _design(settings, key), seed, draw) as (result, _):
+        yield result
 
 
 def combine(held: DataFrame | None, new: DataFrame, settings: Settings) -> DataFrame:
     """Keep each group's n smallest keys of both."""
     if held is None:
         return new
-    population = Population.of(
-        held.unionByName(new, allowMissingColumns=True), by=settings.by or None
-    )
+    both = held.unionByName(new, allowMissingColumns=True)
+    population = Population.of(both, _design(settings, Uniform()))
     keys = {name: F.col(stored) for name, stored in STORED_KEYS.items()}
     rows = extended(population.rows, {**keys, QUOTA: F.lit(settings.n)})
     return without_helpers(smallest_by_sorting(rows, population.groups, settings.n, extra=0))
+
+
+def _design(settings: Settings, key: Uniform | Weighted) -> Design:
+    return Design(Each(settings.n), by=settings.by or None, key=key, purpose="store")
 
 
 def _with_stored_keys(keyed: DataFrame) -> DataFrame:

@@ -12,7 +12,7 @@ from spark_reservoir.core.checks import describe
 from spark_reservoir.core.seeds import check_seed, derive_seed, resolve_seed
 from spark_reservoir.spark.frames import check_session, unwrap
 from spark_reservoir.spark.paths import PathLike, check_path, escaped
-from spark_reservoir.spark.pinning import Pins
+from spark_reservoir.spark.pinning import NoPins, Pins
 from spark_reservoir.spark.session import described
 from spark_reservoir.store import keyed_rows
 from spark_reservoir.store.batch_ids import BatchIds, check_batch_id
@@ -74,7 +74,7 @@ class SampleStore:
         """Open an existing store with the settings that it was created with."""
         store = cls._unchecked(spark, path)
         with described(spark, "SampleStore.open"):
-            store._current(Pins(lazy=True))
+            store._current(NoPins())
         return store
 
     @property
@@ -103,14 +103,14 @@ class SampleStore:
         """
         rows, _ = unwrap(df)
         batch = check_batch_id(batch_id)
-        with described(self._folder.spark, "SampleStore.update"), Pins(transient=True) as pins:
-            manifest, held = self._current(Pins(lazy=True))
+        with described(self._folder.spark, "SampleStore.update"):
+            manifest, held = self._current(NoPins())
             if batch in manifest.batches:
                 return False
             check_columns(held, rows, "df")
             seed = derive_seed(manifest.seed, "batch", batch)
-            new, count = keyed_rows.draw(rows, manifest.settings, seed, pins)
-            self._commit(manifest, held, new, count, BatchIds.of(batch))
+            with keyed_rows.drawn(rows, manifest.settings, seed) as (new, count):
+                self._commit(manifest, held, new, count, BatchIds.of(batch))
         return True
 
     def merge(self, other: "SampleStore") -> "SampleStore":
@@ -123,8 +123,8 @@ class SampleStore:
             raise TypeError(
                 f"other must be a SampleStore, got {describe(other)}; use update for rows"
             )
-        with described(self._folder.spark, "SampleStore.merge"), Pins(transient=True) as pins:
-            ours, held = self._current(Pins(lazy=True))
+        with described(self._folder.spark, "SampleStore.merge"), Pins() as pins:
+            ours, held = self._current(NoPins())
             theirs, new = other._current(pins)
             if differences := theirs.settings.differences(ours.settings):
                 raise ValueError(f"other has {differences}; merge stores with the same settings")
@@ -150,7 +150,9 @@ class SampleStore:
         spark = self._folder.spark
         with described(spark, "SampleStore.sample"), Pins() as pins:
             _, rows = self._current(pins)
-        return spark.range(0).drop("id") if rows is None else without_keys(rows)
+            if rows is None:
+                return spark.range(0).drop("id")
+            return pins.hand_over(without_keys(rows))
 
     def write_stream(self, streaming_df: DataFrame, checkpoint: PathLike) -> DataStreamWriter:
         """Return a writer that offers each micro-batch once. Set its trigger, then start it.
@@ -192,7 +194,7 @@ class SampleStore:
         return version
 
     def _verified(self, version: Version) -> Manifest:
-        self._whole_rows(version, Pins(lazy=True))
+        self._whole_rows(version, NoPins())
         return version.manifest
 
     def _current(self, pins: Pins) -> tuple[Manifest, DataFrame | None]:
@@ -208,7 +210,7 @@ class SampleStore:
         try:
             if (rows := self._folder.rows(version)) is None:
                 return None
-            rows = pins.result(rows)
+            rows = pins.pin(rows)
             found = rows.count()
         except Exception as error:
             raise damaged(

@@ -4,6 +4,7 @@ import pytest
 from pyspark.sql import functions as F
 
 import spark_reservoir as sr
+from spark_reservoir.dataframe.designs import sample
 from tests.dataframe.tables import changeable, ids, outcomes, sizes, trials
 from tests.distributions import equally_likely, fits, uniform_subsets
 
@@ -16,13 +17,9 @@ def people(spark):
 def test_the_chosen_ids_are_pinned_for_every_version_and_mode(people):
     options = {"id": ["name", "g"], "seed": 42}
     assert ids(sr.sample(people, 4, id="id", seed=42)) == [89, 169, 493, 547]
-    assert ids(sr.sample(people, 4, weight="id", **options)) == [551, 886, 898, 975]
-    assert ids(sr.sample(people, 4, by="g", allocation="proportional", **options)) == [
-        12,
-        157,
-        551,
-        975,
-    ]
+    assert ids(sr.sample(people, 4, weight="id", **options)) == [621, 714, 942, 945]
+    shared = sr.sample(people, 4, by="g", allocation="proportional", **options)
+    assert ids(shared) == [556, 785, 819, 836]
     assert ids(sr.split(people, [996, 4], by="g", **options)[1]) == [479, 736, 860, 975]
 
 
@@ -54,7 +51,9 @@ def test_null_and_repeated_ids_are_shown(spark, lazy):
         sr.sample(df, 3, id=["id", "k"], lazy=lazy).count()
 
 
-def test_a_repeat_on_the_cutoff_is_shown_under_every_plan(spark, plan):
+@pytest.mark.parametrize("name", ["one pass", "thresholds", "cut-offs"])
+def test_a_repeat_on_the_cutoff_is_shown_under_every_plan(spark, use_plan, name):
+    use_plan(name)
     with pytest.raises(ValueError, match="id column 'k' repeats"):
         sr.sample(spark.range(4000).selectExpr("id div 2 AS k"), 1, id="k", seed=1)
 
@@ -71,7 +70,8 @@ def test_a_cluster_sample_holds_all_rows_of_n_values(spark):
 
 
 @pytest.mark.parametrize("size", [2, 2000])
-def test_clusters_found_under_a_threshold_are_those_of_the_definition(spark, size):
+def test_clusters_found_under_a_threshold_are_those_of_the_definition(spark, monkeypatch, size):
+    monkeypatch.setattr(sample, "SCREENED_ROWS", 0)
     df = spark.range(400_000).selectExpr(f"id div {size} AS g")
     drawn = sizes(sr.sample(df, 5, cluster="g", seed=1))
     assert drawn == sizes(sr.sample(df, 5, cluster="g", seed=1, lazy=True))

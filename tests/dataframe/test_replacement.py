@@ -1,7 +1,7 @@
 import pytest
 
 import spark_reservoir as sr
-from spark_reservoir.dataframe import replacement
+from spark_reservoir.dataframe.designs import replacement
 from tests.dataframe.tables import changeable, grouped, ids, outcomes, sizes, trials
 from tests.distributions import fits, independent_draws
 
@@ -14,7 +14,9 @@ def test_draws_are_independent(spark, weights):
     assert not fits(drawn, independent_draws([1, 1, 1.3], 3))
 
 
-def test_n_may_exceed_the_population(spark, plan):
+@pytest.mark.parametrize("name", ["thresholds", "thresholds, trimmed"])
+def test_n_may_exceed_the_population(spark, use_plan, name):
+    use_plan(name)
     drawn = sr.sample(trials(spark, 1, [1, 3]), 20_000, weight="w", replace=True, seed=1)
     assert drawn.count() == 20_000
     assert fits(ids(drawn), {0: 0.25, 1: 0.75})

@@ -1,9 +1,6 @@
 """Inputs whose rows, or their places, depend on which columns a query reads."""
 
-import pytest
-
 import spark_reservoir as sr
-from spark_reservoir.spark.lineage import Lineage
 from tests.dataframe.tables import sizes
 
 
@@ -34,10 +31,3 @@ def test_a_union_of_partitioned_caches_splits_exactly(spark):
     assert [part.count() for part in sr.split(first.union(second), [4, 1], seed=1)] == [800, 200]
     first.unpersist()
     second.unpersist()
-
-
-def test_a_split_fails_loudly_if_a_plan_was_misjudged(spark, monkeypatch):
-    monkeypatch.setattr(Lineage, "same_order", True)
-    df = spark.range(100_000).where("double(reflect('java.lang.Math', 'random')) < 0.5")
-    with pytest.raises(RuntimeError, match="changed between two reads"):
-        sr.split(df, [1, 1, 1, 1])

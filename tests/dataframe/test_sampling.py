@@ -23,11 +23,15 @@ def test_the_size_is_exact(spark, size, n):
     assert drawn.schema == df.schema
 
 
-def test_the_largest_int_is_a_size_like_any_other(spark, plan):
-    assert sr.sample(spark.range(10), 2**31 - 1, id="id").count() == 10
+@pytest.mark.parametrize("name", ["one pass", "sort", "cut-offs"])
+def test_the_largest_int_is_a_size_like_any_other(spark, use_plan, steps, name):
+    step = use_plan(name)
+    assert (sr.sample(spark.range(10), 2**31 - 1, id="id").count(), steps) == (10, [step])
 
 
-def test_empty_input_under_every_plan(spark, plan):
+@pytest.mark.parametrize("name", ["one pass", "thresholds"])
+def test_empty_input(spark, use_plan, name):
+    use_plan(name)
     df = spark.range(9).where("id < 0").selectExpr("id", "id AS g")
     for options in [{"n": 2}, {"n": 2, "by": "g", "weight": "id"}, {"fraction": 0.5, "by": "g"}]:
         assert sr.sample(df, **options).collect() == []
@@ -51,13 +55,6 @@ def test_positions_in_long_uneven_partitions_are_uniform(spark, n):
 @pytest.mark.parametrize(("fraction", "rows"), [(0.15, 2), (0.25, 3), (0.04, 0), (1, 10)])
 def test_a_fraction_is_a_decimal_rounded_half_up(spark, fraction, rows):
     assert sr.sample(spark.range(10), fraction=fraction).count() == rows
-
-
-def test_a_fraction_counts_the_evaluation_that_gave_the_rows(spark):
-    half = changeable(spark, 1000).where("coin < 0.5")
-    rows = sr.sample(half, fraction=0.5, inclusion_col="p").collect()
-    population = round(len(rows) / rows[0].p)
-    assert len(rows) == (population + 1) // 2
 
 
 def test_seeds(spark):
@@ -131,18 +128,12 @@ def awkward(spark):
     ],
 )
 def test_rows_come_back_untouched(awkward, use_plan, draw):
-    use_plan("thresholds and cut-offs")
+    use_plan("thresholds, trimmed")
     drawn = draw(awkward)
     assert drawn.schema == awkward.schema
     rows, source = drawn.collect(), awkward.collect()
     assert rows
     assert all(row == source[row[0]] for row in rows)
-
-
-@pytest.mark.classic
-def test_the_input_s_columns_still_resolve(spark):
-    df = spark.range(9)
-    assert sr.sample(df, 9).where(df.id > 5).count() == 3
 
 
 @pytest.mark.parametrize(

@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 from pyspark.sql import functions as F
 
 import spark_reservoir as sr
-from spark_reservoir import splitting
 from spark_reservoir.dataframe import census
+from spark_reservoir.dataframe.designs import cuts
+from spark_reservoir.dataframe.plans import cutoffs
 from tests.dataframe.tables import changeable, grouped, ids, outcomes, sizes, trials
 from tests.distributions import equally_likely, fits, uniform_subsets
 
@@ -66,7 +67,7 @@ def test_a_histogram_cuts_where_the_bands_do(spark, monkeypatch):
         return [ids(part) for part in sr.split(spark.range(3000), [2, 0, 1, 3], id="id", seed=1)]
 
     by_bands = parts()
-    monkeypatch.setattr(splitting, "cutoffs_in_bands", lambda *_: None)
+    monkeypatch.setattr(cutoffs, "in_bands", lambda *_: None)
     assert parts() == by_bands
 
 
@@ -106,6 +107,14 @@ def test_no_cluster_straddles_parts(spark):
     assert train + test == sizes(df)
 
 
+@pytest.mark.parametrize("nested", ["struct({}, 'a,-0.0,')", "array(float({}))"])
+def test_zero_and_negative_zero_are_one_cluster(spark, nested):
+    zero = nested.format("if(id % 2 = 0, 0.0D, -0.0D)")
+    df = spark.range(80).selectExpr("id div 2 AS g", f"{zero} AS zero")
+    _, test = sr.split(df, [1, 1], cluster=["g", "zero"], seed=1)
+    assert list(sizes(test).values()) == [2] * 20
+
+
 @pytest.mark.parametrize("folds", [3, 20])
 def test_folds_are_equal_within_every_group(spark, folds):
     folded = sr.assign_folds(grouped(spark, [60, 6000]), folds, by="g", id="id", output_col="f")
@@ -119,7 +128,7 @@ def test_null_and_repeated_ids_are_shown(spark, monkeypatch):
     with pytest.raises(ValueError, match=r"repeats 998; .* cluster"):
         sr.split(df, [1, 1], id=F.least("id", F.lit(998)))
     # Past the limit on checked ids, nulls and any repeat that would change a size are still found.
-    monkeypatch.setattr(splitting, "CHECKED_IDS", 0)
+    monkeypatch.setattr(cuts, "CHECKED_IDS", 0)
     with pytest.raises(ValueError, match="holds null"):
         sr.assign_folds(df, 2, id=F.expr("nullif(id, 5)"))
     with pytest.raises(ValueError, match="repeats"):

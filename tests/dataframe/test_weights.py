@@ -56,7 +56,7 @@ def test_inclusion_gives_unbiased_totals(spark):
 def test_inclusion_is_the_same_under_every_plan(spark, use_plan):
     df = spark.range(5000).selectExpr("id", "id < 3 AS g", "1 + id % 3 AS w")
     results = []
-    for plan in ("sorting", "thresholds and cut-offs"):
+    for plan in ("one pass", "thresholds, trimmed"):
         use_plan(plan)
         results.append(
             sorted(sr.sample(df, 9, by="g", weight="w", inclusion_col="p", seed=1).collect())
@@ -70,7 +70,7 @@ def test_inclusion_is_the_same_under_every_plan(spark, use_plan):
 )
 def test_a_bad_weight_is_shown(spark, use_plan, bad, shown):
     df = spark.range(1000).withColumn("w", F.when(F.col("id") == 777, bad).otherwise(1.0))
-    for plan in ("sorting", "thresholds"):
+    for plan in ("one pass", "thresholds"):
         use_plan(plan)
         with pytest.raises(ValueError, match=f"weight column 'w' holds {shown};"):
             sr.sample(df, 2, weight="w")

@@ -4,7 +4,10 @@ import pytest
 from pyspark.sql import functions as F
 
 import spark_reservoir as sr
-from spark_reservoir.dataframe import wide_rows
+from spark_reservoir.core.design import Design
+from spark_reservoir.dataframe import facts
+from spark_reservoir.dataframe.keys import TIE
+from spark_reservoir.dataframe.plans import wide_rows
 from spark_reservoir.dataframe.population import Population
 
 
@@ -25,8 +28,9 @@ def path(spark, tmp_path_factory):
 @pytest.fixture
 def fetches(monkeypatch):
     """Makes that table count as wide, and gains an entry for each fetch."""
-    for limit, value in {"CODEGEN_FIELDS": 5, "PIECE_FIELDS": 3, "MIN_FIELD_BYTES": 0}.items():
-        monkeypatch.setattr(wide_rows, limit, value)
+    monkeypatch.setattr(facts, "CODEGEN_FIELDS", 5)
+    monkeypatch.setattr(facts, "MIN_FIELD_BYTES", 0)
+    monkeypatch.setattr(wide_rows, "PIECE_FIELDS", 3)
     calls, fetch = [], wide_rows.fetch
     monkeypatch.setattr(wide_rows, "fetch", lambda *a: calls.append(a) or fetch(*a))
     return calls
@@ -54,13 +58,24 @@ def test_a_fetch_that_falls_short_is_not_used(spark, path, fetches, monkeypatch)
     assert len(fetches) == 1
 
 
+@pytest.mark.once
+def test_rows_that_have_changed_places_are_not_fetched(spark, path, fetches, monkeypatch):
+    fetch = wide_rows.fetch
+
+    def shifted(keyed, chosen):
+        return fetch(keyed.withColumn(TIE, F.col(TIE).bitwiseXOR(1)), chosen)
+
+    monkeypatch.setattr(wide_rows, "fetch", shifted)
+    assert_same_as_lazy(spark.read.parquet(path).where("id < 198"))
+
+
 def test_only_a_steady_scan_of_parquet_is_read_in_pieces(spark, path, fetches):
     df = spark.read.parquet(path)
-    assert wide_rows.can_fetch(Population.of(df))
+    assert Population.of(df, Design.sample(1)).facts().wide
     coin = F.expr("reflect('java.lang.Math', 'random')")
     hidden = df.withColumn("_metadata", F.col("id"))
     for other in (df.withColumn("coin", coin), df.union(df), df.limit(500), hidden):
-        assert not wide_rows.can_fetch(Population.of(other))
+        assert not Population.of(other, Design.sample(1)).facts().wide
 
 
 def test_a_view_of_the_files_is_sampled_too(spark, path, fetches):

@@ -15,6 +15,12 @@ def files(spark, tmp_path_factory):
     return spark.read.parquet(str(folder / "parquet")), spark.read.json(str(folder / "json"))
 
 
+def long(df, last):
+    """More columns than `explain` shows."""
+    return df.selectExpr("id", *(f"id + {i} AS c{i}" for i in range(30)), f"{last} AS t")
+
+
+KEY = "'0123456789abcdef'"
 CASES = {
     # name: (input, same rows, same order, cheap)
     "scan": (lambda p, j: p, True, True, True),
@@ -26,6 +32,13 @@ CASES = {
     "random": (lambda p, j: p.where(F.rand() < 0.5), False, False, True),
     "clock": (lambda p, j: p.where("id < unix_timestamp() % 50"), False, False, True),
     "now": (lambda p, j: p.where("timestamp(id) < now()"), False, False, True),
+    "today": (lambda p, j: p.where("id < day(cast('Today' AS date))"), False, False, True),
+    "cast": (lambda p, j: p.where("timestamp(id) < cast('now' AS timestamp)"), False, False, True),
+    "cipher": (lambda p, j: p.where(f"hash(aes_encrypt(s, {KEY})) > 0"), False, False, True),
+    "folded": (lambda p, j: p.where(f"hash(id, aes_encrypt('', {KEY})) > 0"), False, False, True),
+    "long": (lambda p, j: long(p, "id").where("t > 0"), True, True, True),
+    "long clock": (lambda p, j: long(p, "second(now())").where("t > id"), False, False, True),
+    "unused udf": (lambda p, j: p.withColumn("u", F.udf(str)("s")).select("s"), True, True, True),
     "limit": (lambda p, j: p.limit(5), False, False, False),
     "sample": (lambda p, j: p.sample(0.5), False, False, False),
     "first": (lambda p, j: p.dropDuplicates(["p"]), False, False, False),

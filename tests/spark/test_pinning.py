@@ -47,23 +47,35 @@ def test_a_lazy_plain_sample_runs_no_job(spark, sc):
 
 def test_lost_blocks_fail_loudly(spark, sc, plan):
     before = blocks(sc)
-    drawn = sr.sample(spark.range(100), 5)
+    drawn = sr.sample(spark.range(1000), 5)
     for lost in blocks(sc) - before:
         sc._jsc.sc().unpersistRDD(lost, True)
     with pytest.raises(Exception, match=r"Checkpoint block .* not found"):
         drawn.collect()
 
 
-def test_a_checkpoint_directory_makes_the_pin_reliable(spark, sc, tmp_path):
-    before = blocks(sc)
+@pytest.mark.parametrize(
+    ("draw", "rows", "kept"),
+    [
+        (lambda df: sr.sample(df, 5, by="g", inclusion_col="p"), 10, 1),
+        (lambda df: sr.sample(df, 5, cluster="id"), 5, 1),
+        (lambda df: sr.split(df, [1, 9], by="g", id="id")[0], 100, 2),
+    ],
+    ids=["grouped", "cluster", "split"],
+)
+def test_a_checkpoint_directory_holds_the_result_alone(
+    spark, sc, tmp_path, use_plan, draw, rows, kept
+):
+    use_plan("thresholds, trimmed")
+    before, df = blocks(sc), changeable(spark, 1000).selectExpr("id", "id % 2 AS g")
     sc.setCheckpointDir(str(tmp_path))
     try:
-        drawn = sr.sample(changeable(spark, 100), 5)
+        drawn = draw(df.limit(1000))
     finally:
         sc._jsc.sc().setCheckpointDir(None)
     assert blocks(sc) <= before
-    assert list(tmp_path.rglob("part-*"))
-    assert len(set(ids(drawn) + ids(drawn))) == 5
+    assert len(list(tmp_path.glob("*/rdd-*"))) == kept
+    assert len(set(ids(drawn) + ids(drawn))) == rows
 
 
 @pytest.mark.parametrize("options", [{"n": 5}, {"n": 5, "weight": "w"}, {"fraction": 0.1}], ids=str)

@@ -1,5 +1,6 @@
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
+from pyspark.sql import functions as F
 
 import spark_reservoir as sr
 from spark_reservoir.spark.sql import literal
@@ -17,13 +18,14 @@ def test_literals_reach_spark_exactly(spark, values):
 
 
 def test_the_parser_s_settings_change_no_sample(spark, use_plan):
-    use_plan("thresholds and cut-offs")
+    use_plan("thresholds, trimmed")
     df = spark.range(400).selectExpr("id", "id % 2 AS g", "id % 5 AS w", "0 AS t", "0 AS before")
 
     def draw():
         return [
             ids(sr.sample(df, fraction=0.1, by="g", weight="w", id=["id", "g"], seed=1)),
             ids(sr.sample(df, 9, replace=True, seed=1)),
+            ids(sr.sample(df, 9, cluster=F.expr("struct(double(id), 'a')"), seed=1)),
             ids(sr.split(df, [1, 2], by="g", id="id", seed=1)[0]),
         ]
 

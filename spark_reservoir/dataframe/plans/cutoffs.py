@@ -4,21 +4,18 @@ A histogram of the keys shows which cell holds each rank, and only those cells a
 reads the keys twice, so they must hold still. Uniform keys without groups need only one pass.
 """
 
-from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from math import isqrt
 
 from pyspark.sql import DataFrame
 
 from spark_reservoir.dataframe.histograms import BEFORE, ROWS, histogram, holds
 from spark_reservoir.dataframe.keys import KEY, TIE
-from spark_reservoir.dataframe.ranking import rank_within
+from spark_reservoir.dataframe.plans.ranking import rank_within
 from spark_reservoir.spark.columns import aliased, extended, helper
 from spark_reservoir.spark.lookups import Lookup
+from spark_reservoir.spark.pinning import Pins
 from spark_reservoir.spark.sql import Sql, literal
-
-Step = Callable[[DataFrame], DataFrame]
-Cutoff = tuple[float, int]
 
 RANKS = helper("ranks")  # ascending, from 1
 CUTOFFS = helper("cutoffs")  # a (KEY, TIE) for each of RANKS that the group is large enough to have
@@ -32,21 +29,50 @@ _MAX_CELLS = 2**14
 _BAND_DEVIATIONS, _MAX_IN_BANDS = 8, 1_000_000
 # Past this many cut-offs, a loop beats a chain of generated comparisons.
 _MAX_UNROLLED = 16
+_CUTOFF_BYTES = 32
 
 
-def find_cutoffs(
+@dataclass(frozen=True)
+class Cutoffs:
+    """A pinned table of each group's cut-offs, or a list of (KEY, TIE) if there are no groups."""
+
+    found: Lookup | list[tuple[float, int]]
+
+    def attach(self, rows: DataFrame) -> DataFrame:
+        """Give each row its group's CUTOFFS."""
+        if isinstance(self.found, Lookup):
+            return self.found.attach(rows, [CUTOFFS], "left")
+        cuts = ", ".join(f"struct({literal(key)}, {literal(tie)})" for key, tie in self.found)
+        kind = f"array<struct<{KEY}: double, {TIE}: bigint>>"
+        return extended(rows, {CUTOFFS: f"CAST(array({cuts}) AS {kind})"})
+
+    def handed_over(self, pins: Pins) -> "Cutoffs":
+        if not isinstance(self.found, Lookup):
+            return self
+        return Cutoffs(replace(self.found, table=pins.hand_over(self.found.table)))
+
+
+def find(
     keyed: DataFrame,
-    groups: list[str],
-    add_ranks: Step,
-    count: int,
+    ranks: Lookup,
+    each: int,
     largest: int,
+    pins: Pins,
     key_range: float = 1.0,
-) -> DataFrame:
-    """Return a row with CUTOFFS for each group that has any.
+    same_ranks: list[int] | None = None,
+) -> Cutoffs:
+    """Find the keys at the RANKS in `ranks`, which has `each` of them for every group.
 
-    `add_ranks` gives RANKS to rows that have the group columns, `count` ranks in all. `largest` is
-    the size of the largest group, whose keys span about `key_range`. These three only tune speed.
+    If all groups have the `same_ranks`, they are not looked up. `largest` is the size of the
+    largest group, whose keys span about `key_range`. Those two only tune speed.
     """
+    groups = ranks.keys
+
+    def add_ranks(rows: DataFrame) -> DataFrame:
+        if same_ranks is None:
+            return ranks.attach(rows, [RANKS])
+        return extended(rows, {RANKS: literal(same_ranks)})
+
     keys = keyed.select(*groups, KEY, TIE)
     if largest <= SORT_LIMIT:
         ranked = add_ranks(extended(keys, {_RANK: f"bigint({rank_within(groups)})"}))
@@ -55,7 +81,8 @@ def find_cutoffs(
         keys = extended(keys, {_CELL: f"floor({KEY} * {literal(cells_per_unit)})"})
         cells = add_ranks(histogram(keys, groups, [_CELL]))
         cells = cells.where(f"exists({RANKS}, {_EACH} -> {holds(_EACH)})")
-        held = Lookup(cells, [*groups, _CELL], count, has_null=bool(groups))
+        length, size = ranks.length * each, ranks.bytes * each
+        held = Lookup(cells, [*groups, _CELL], length, has_null=bool(groups), bytes=size)
         ranked = held.attach(keys, [BEFORE, RANKS])
         ranked = extended(ranked, {_RANK: f"{BEFORE} + {rank_within([*groups, _CELL])}"})
     # An empty part of a split puts two cut-offs on one row.
@@ -63,10 +90,16 @@ def find_cutoffs(
         *groups, KEY, TIE, f"explode(filter({RANKS}, {_EACH} -> {_EACH} = {_RANK}))"
     )
     cutoffs = {CUTOFFS: f"sort_array(collect_list(struct({KEY}, {TIE})))"}
-    return found.groupBy(*groups).agg(*aliased(cutoffs))
+    table = found.groupBy(*groups).agg(*aliased(cutoffs))
+    if not groups:
+        return Cutoffs(table.collect()[0][CUTOFFS])
+    size = ranks.bytes + ranks.length * each * _CUTOFF_BYTES
+    # With the same ranks for all, a group that the census missed has cut-offs too.
+    has_null = ranks.has_null or same_ranks is not None
+    return Cutoffs(Lookup(pins.pin(table), groups, ranks.length, has_null, size))
 
 
-def cutoffs_in_bands(keyed: DataFrame, ranks: list[int], density: float) -> list[Cutoff] | None:
+def in_bands(keyed: DataFrame, ranks: list[int], density: float) -> Cutoffs | None:
     """The keys at a few ranks in one pass (after Meng, 2013), or None if that cannot find them.
 
     Uniform keys, `density` to the unit, put rank r within O(√r) places of r / density. The keys in
@@ -93,20 +126,7 @@ def cutoffs_in_bands(keyed: DataFrame, ranks: list[int], density: float) -> list
         for cell in held
         if 0 < rank - cell[BEFORE] <= cell[ROWS]
     ]
-    return found if len(found) == len(ranks) else None
-
-
-def attach_cutoffs(rows: DataFrame, found: Lookup, pin: Step) -> DataFrame:
-    """Give each row its group's CUTOFFS: as literals without groups, and else from a pin."""
-    if found.groups:
-        return replace(found, table=pin(found.table)).attach(rows, [CUTOFFS], "left")
-    return with_cutoffs(rows, found.table.collect()[0][CUTOFFS])
-
-
-def with_cutoffs(rows: DataFrame, found: list[Cutoff]) -> DataFrame:
-    cuts = ", ".join(f"struct({literal(key)}, {literal(tie)})" for key, tie in found)
-    kind = f"array<struct<{KEY}: double, {TIE}: bigint>>"
-    return extended(rows, {CUTOFFS: f"CAST(array({cuts}) AS {kind})"})
+    return Cutoffs(found) if len(found) == len(ranks) else None
 
 
 def cutoff(index: int) -> Sql:
@@ -120,7 +140,7 @@ def reaches(cut: Sql) -> Sql:
     return f"({cut} IS NOT NULL AND {KEY} >= {cut}.{KEY} AND ({past}))"
 
 
-def cutoffs_reached(most: int) -> Sql:
+def count_reached(most: int) -> Sql:
     if most > _MAX_UNROLLED:
         return f"size(filter(coalesce({CUTOFFS}, array()), {_EACH} -> {reaches(_EACH)}))"
     return " + ".join(f"int({reaches(cutoff(index))})" for index in range(most))

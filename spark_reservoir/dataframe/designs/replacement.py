@@ -12,7 +12,9 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from spark_reservoir.core.seeds import derive_seed
-from spark_reservoir.dataframe.census import MASS, SHRINK, SHRUNK_MASS, SIZE
+from spark_reservoir.dataframe.census import MASS, SHRUNK_MASS, SIZE, WEIGHT_SHARE
+from spark_reservoir.dataframe.designs.sample import request
+from spark_reservoir.dataframe.engine import Call, NeedsPinError
 from spark_reservoir.dataframe.keys import (
     EXPONENTIAL,
     KEY,
@@ -21,19 +23,13 @@ from spark_reservoir.dataframe.keys import (
     hashed_uniform,
     seeded_hash,
 )
-from spark_reservoir.dataframe.plans import Plans
-from spark_reservoir.dataframe.population import WEIGHT
+from spark_reservoir.dataframe.plans import thresholds
+from spark_reservoir.dataframe.plans.bounds import UNCHECKED, bound, checked_confidence
+from spark_reservoir.dataframe.plans.request import THRESHOLD
+from spark_reservoir.dataframe.plans.selection import checked
 from spark_reservoir.dataframe.quotas import QUOTA, Quotas
-from spark_reservoir.dataframe.thresholds import (
-    THRESHOLD,
-    UNCHECKED,
-    Candidates,
-    bound,
-    checked_confidence,
-)
-from spark_reservoir.spark.columns import extended, helper
-from spark_reservoir.spark.pinning import Pins
-from spark_reservoir.spark.sql import INFINITY, literal
+from spark_reservoir.spark.columns import extended, helper, without_helpers
+from spark_reservoir.spark.sql import literal
 
 # Every draw is built, so an n past this is far more likely a slip than a wish.
 MAX_DRAWS = 10**10
@@ -46,23 +42,24 @@ _BLOCK_UNITS = 4096
 _POISSON_CDF = list(accumulate(exp(-1) / factorial(k) for k in range(18)))
 
 
-def draw_with_replacement(quotas: Quotas, seed: int, pins: Pins) -> DataFrame:
+def draw(call: Call) -> DataFrame:
+    asked = request(call, call.population, call.seed)
+    quotas = asked.quotas
     if quotas.total > MAX_DRAWS:
         raise ValueError(
             f"replace=True was asked for {quotas.total:,} rows; ask for at most {MAX_DRAWS:,}"
         )
-    population = quotas.census.population
     if not quotas.total:
-        return population.rows.limit(0)
+        return without_helpers(call.population.rows.limit(0))
     # A first try may fall short. That depends only on the number of arrivals, so it biases nothing.
-    tries = [UNCHECKED] if pins.lazy else [checked_confidence(quotas.strata.length), UNCHECKED]
+    tries = [checked_confidence(quotas.strata.length)] * call.plan.pins + [UNCHECKED]
     for attempt, confidence in enumerate(tries):
-        arrivals = _arrivals(quotas, confidence, derive_seed(seed, "attempt", attempt))
+        arrivals = _arrivals(quotas, confidence, derive_seed(asked.call.seed, "attempt", attempt))
         rows = extended(arrivals, {THRESHOLD: "1D"})
-        candidates = Candidates(rows, most=quotas.largest, due=quotas.total, key_range=1.0)
-        if (drawn := Plans(population, rows, pins).among(candidates, quotas)) is not None:
-            return drawn
-    raise RuntimeError("the input changed while it was being sampled; run again")
+        picked = thresholds.among(asked, rows, quotas.largest, quotas.total, key_range=1.0)
+        if (drawn := checked(asked, picked)) is not None:
+            return without_helpers(drawn)
+    raise NeedsPinError
 
 
 def _arrivals(quotas: Quotas, confidence: float, seed: int) -> DataFrame:
@@ -70,8 +67,7 @@ def _arrivals(quotas: Quotas, confidence: float, seed: int) -> DataFrame:
     population = quotas.census.population
     share, facts = f"1D / {SIZE}", [SIZE]
     if population.weight:
-        shrunk = f"{WEIGHT} * {literal(SHRINK)} / {SHRUNK_MASS}"
-        share, facts = f"if({MASS} < {INFINITY}, {WEIGHT} / {MASS}, {shrunk})", [MASS, SHRUNK_MASS]
+        share, facts = WEIGHT_SHARE, [MASS, SHRUNK_MASS]
     strata = quotas.strata.adding({_MEAN: bound(QUOTA, confidence)})
     rows = strata.attach(population.keyed(seed).drop(KEY), [QUOTA, _MEAN, *facts])
     rate = f"{share} * {_MEAN}"

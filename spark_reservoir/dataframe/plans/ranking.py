@@ -4,6 +4,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from spark_reservoir.dataframe.keys import KEY, TIE
+from spark_reservoir.dataframe.planner import fits_top_n
 from spark_reservoir.dataframe.quotas import QUOTA
 from spark_reservoir.spark.columns import extended, helper
 from spark_reservoir.spark.sql import Sql, within
@@ -13,8 +14,6 @@ NEXT_KEY = helper("next_key")  # the runner-up's key, or null if the group has n
 
 _RANK = helper("rank")
 
-# Spark's top-n allocates a heap for n rows in every task, however few rows there are.
-TOP_LIMIT = 100_000
 _MAX_INT = 2**31 - 1
 
 
@@ -27,7 +26,7 @@ def smallest_by_sorting(rows: DataFrame, groups: list[str], largest: int, extra:
 
     Each group ends up in one task. With `extra` = 1 the result has CHOSEN and NEXT_KEY.
     """
-    if not groups and largest <= TOP_LIMIT:
+    if fits_top_n(bool(groups), largest):
         rows = rows.orderBy(F.expr(KEY), F.expr(TIE)).limit(largest + extra)
         if not extra:
             return rows

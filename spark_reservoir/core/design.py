@@ -1,0 +1,259 @@
+"""`Design`: what is drawn, apart from how. It alone refuses combinations that cannot be right."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any, Literal
+
+from spark_reservoir.core.allocation import (
+    ALL,
+    Amount,
+    Balanced,
+    Each,
+    Listed,
+    Parts,
+    Proportional,
+    Quota,
+    Rows,
+    Share,
+)
+from spark_reservoir.core.checks import check_flag, check_share, check_size, describe
+from spark_reservoir.core.seeds import derive_seed
+
+# Columns as the caller named them. Only an engine can look them up.
+Named = Any
+
+# Every group carries a cut-off for each part.
+MAX_PARTS = 1_000
+
+
+@dataclass(frozen=True)
+class Positions:
+    """Rows are drawn, and a row's key comes from its place in the input."""
+
+
+@dataclass(frozen=True, eq=False)
+class Ids:
+    """Rows are drawn, and a row's key comes from its id, which is unique and never null."""
+
+    columns: Named
+
+
+@dataclass(frozen=True, eq=False)
+class Clusters:
+    """Distinct values are drawn, and each brings all of its rows."""
+
+    columns: Named
+
+
+Unit = Positions | Ids | Clusters
+
+
+@dataclass(frozen=True)
+class Uniform:
+    """The key is uniform on (0, 1)."""
+
+
+@dataclass(frozen=True, eq=False)
+class Weighted:
+    """The key is log(E / w), with E exponential, which gives successive draws."""
+
+    weight: Named
+
+
+@dataclass(frozen=True, eq=False)
+class Decayed(Weighted):
+    """The weight also doubles with each half-life of the row's time. Both are in seconds."""
+
+    time: Named
+    half_life: float
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """Each unit gets a random key, and each group keeps its quota of smallest keys."""
+
+    quota: Quota
+    by: Named = None
+    unit: Unit = Positions()
+    key: Uniform | Weighted = Uniform()
+    # Whether draws are independent, so that a row can appear more than once.
+    repeats: bool = False
+    # The name of a column to add, with each row's chance p.
+    inclusion_col: str | None = None
+    purpose: Literal["sample", "split", "folds", "store"] = "sample"
+
+    def __post_init__(self) -> None:
+        check_flag("replace", self.repeats)
+        given = {
+            "weight": self.weighted,
+            "replace": self.repeats,
+            "id": isinstance(self.unit, Ids),
+            "cluster": isinstance(self.unit, Clusters),
+            "inclusion_col": self.inclusion_col is not None,
+        }
+        for first, second, remedy in _REFUSED:
+            if given[first] and given[second]:
+                raise ValueError(f"{first} cannot be combined with {second}; {remedy}")
+        if isinstance(self.quota, Balanced) and not self.grouped:
+            raise TypeError("by must name the column to balance, got None")
+        if isinstance(self.quota, Listed) and not self.grouped:
+            raise ValueError(
+                f"{self.quota.argument} is a dict of groups, but by is missing; "
+                "name the group column"
+            )
+
+    @classmethod
+    def sample(
+        cls,
+        n: Any = None,
+        *,
+        fraction: Any = None,
+        ratio: Any = None,
+        by: Named = None,
+        allocation: object = "each",
+        weight: Named = None,
+        replace: Any = False,
+        id: Named = None,
+        cluster: Named = None,
+        inclusion_col: str | None = None,
+    ) -> "Design":
+        """Read the arguments of `sample`, or those of `balance` if there is a `ratio`."""
+        quota: Quota
+        if ratio is None:
+            quota = _quota(n, fraction, allocation, by is not None, replace)
+        else:
+            sized = {"n": n, "fraction": fraction, "weight": weight, "cluster": cluster}
+            others = [name for name, value in sized.items() if value is not None]
+            others += ["allocation"] * (allocation != "each") + ["replace"] * bool(replace)
+            if others:
+                raise ValueError(
+                    f"balance sets the size itself; drop it, or drop {' and '.join(others)}"
+                )
+            quota = Balanced(check_share("ratio", ratio))
+            if not quota.ratio:
+                raise ValueError("ratio is 0, which keeps no rows; use 1 for groups of equal size")
+        key = Uniform() if weight is None else Weighted(weight)
+        return cls(quota, by, _unit(id, cluster), key, replace, inclusion_col)
+
+    @classmethod
+    def split(
+        cls, shares: object, *, by: Named = None, id: Named = None, cluster: Named = None
+    ) -> "Design":
+        return cls(_parts(shares), by, _unit(id, cluster), purpose="split")
+
+    @classmethod
+    def folds(
+        cls, folds: object, *, by: Named = None, id: Named = None, cluster: Named = None
+    ) -> "Design":
+        count = check_size("folds", folds, minimum=2, remedy="use a number such as 5")
+        if count > MAX_PARTS:
+            raise ValueError(f"folds is {count}; use at most {MAX_PARTS}")
+        return cls(Parts((Fraction(1, count),) * count), by, _unit(id, cluster), purpose="folds")
+
+    @property
+    def grouped(self) -> bool:
+        return self.by is not None
+
+    @property
+    def weighted(self) -> bool:
+        return isinstance(self.key, Weighted)
+
+    @property
+    def plain(self) -> bool:
+        return not self.grouped and not self.weighted
+
+    @property
+    def by_position(self) -> bool:
+        return isinstance(self.unit, Positions)
+
+    @property
+    def needs_sizes(self) -> bool:
+        """Whether a quota, a rate or p is worked out from the groups' sizes or total weights."""
+        if not isinstance(self.quota, Each) or self.repeats:
+            return True
+        return self.inclusion_col is not None and (not self.weighted or self.quota.n == 1)
+
+    @property
+    def needs_runner_up(self) -> bool:
+        """Whether the first row past each quota matters.
+
+        A weighted p depends on its key, and a repeated id could straddle the cut-off unseen.
+        """
+        return isinstance(self.unit, Ids) or (self.weighted and self.inclusion_col is not None)
+
+    @property
+    def keys_follow_group(self) -> bool:
+        """Whether a key also depends on the group's value, so other groups mean other keys."""
+        return self.grouped and self.purpose == "sample"
+
+    def key_seed(self, seed: int) -> int:
+        """Give each kind of design its own keys, so that one seed can serve a chain of calls."""
+        if self.purpose == "store":
+            return seed  # a store has already made it from the batch id
+        seed = derive_seed(seed, self.purpose)
+        if self.purpose != "sample" or self.plain:
+            return seed
+        return derive_seed(seed, "grouped" * self.grouped, "weighted" * self.weighted)
+
+
+_REFUSED = [
+    ("weight", "cluster", "sample a table of the clusters and their weights, then join"),
+    ("replace", "id", "drop id, since the same seed repeats the draws on the same input"),
+    ("replace", "cluster", "sample the distinct clusters with replacement, then join"),
+    ("replace", "inclusion_col", "drop one, since a row can be drawn more than once"),
+]
+
+
+def _unit(id: Named, cluster: Named) -> Unit:
+    if cluster is None:
+        return Positions() if id is None else Ids(id)
+    if id is not None:
+        raise ValueError("id cannot be combined with cluster, whose values are the ids; drop id")
+    return Clusters(cluster)
+
+
+def _quota(n: Any, fraction: Any, allocation: object, grouped: bool, repeats: bool) -> Quota:
+    if (n is None) == (fraction is None):
+        raise ValueError(
+            "give either n or fraction, such as n=1000 or fraction=0.01"
+            + ("" if n is None else f"; got n={n!r} and fraction={fraction!r}")
+        )
+    if allocation not in ("each", "proportional"):
+        raise ValueError(f"allocation must be 'each' or 'proportional', got {allocation!r}")
+    name, given = ("n", n) if fraction is None else ("fraction", fraction)
+    listed = isinstance(given, Mapping)
+    if allocation != "each" and (listed or not grouped):
+        raise ValueError(
+            f"allocation={allocation!r} shares one total among groups; "
+            + (f"drop it, or make {name} a number" if listed else "add by, or drop it")
+        )
+
+    def amount(label: str, value: object) -> Amount:
+        if fraction is None:
+            remedy = "use a count of rows, or fraction for a share"
+            return Rows(min(check_size(label, value, remedy=remedy), ALL))
+        share = check_share(label, value)
+        if share > 1 and not repeats:
+            raise ValueError(f"{label} is {value}, above 1; use n for a count, or replace=True")
+        return Share(share)
+
+    if listed:
+        return Listed(name, {key: amount(f"{name}[{key!r}]", given[key]) for key in given})
+    total = amount(name, given)
+    each = isinstance(total, Rows) and allocation == "each"
+    return Each(int(total.value)) if each else Proportional(total)
+
+
+def _parts(shares: object) -> Parts:
+    if not isinstance(shares, Iterable) or isinstance(shares, str | Mapping | set):
+        raise TypeError(
+            f"shares must be a list, got {describe(shares)}; use one such as [0.8, 0.2]"
+        )
+    parts = [check_share(f"shares[{index}]", share) for index, share in enumerate(shares)]
+    if not any(parts):
+        raise ValueError(f"shares has nothing above 0, got {shares!r}; use such as [0.8, 0.2]")
+    if len(parts) > MAX_PARTS:
+        raise ValueError(f"shares has {len(parts)} parts; use at most {MAX_PARTS}")
+    total = sum(parts)
+    return Parts(tuple(part / total for part in parts))

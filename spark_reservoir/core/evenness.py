@@ -1,0 +1,57 @@
+"""Tells from a histogram of keys whether an earlier call has already selected on them.
+
+The keys of ids that a seed has never met are uniform. A sample keeps the low ones and a split
+keeps a stretch, so a table that holds such a result has too many keys in some interval.
+"""
+
+from collections.abc import Iterable
+from math import log, sqrt
+
+import numpy as np
+
+# The middle of (0, 1) is cut into this many equal bins. Toward each end the bins halve, down to
+# 2 ** -FINEST, because a small sample's keys crowd into a sliver there.
+EQUAL_BINS, FINEST = 32, 39
+_HALVES = [2.0**-power for power in range(FINEST, 5, -1)]
+EDGES = np.array(
+    [0, *_HALVES, *np.arange(1, EQUAL_BINS) / EQUAL_BINS, *(1 - x for x in _HALVES[::-1]), 1]
+)
+BINS = len(EDGES) - 1
+# Groups are hashed into this many buckets, so that a large group does not drown out a small one.
+BUCKETS = 64
+# The chance that fresh keys are called uneven. A call makes at most two such tests.
+_LEVEL = 5e-10
+
+_STARTS, _ENDS = np.triu_indices(len(EDGES), 1)
+_WIDTHS = EDGES[_ENDS] - EDGES[_STARTS]
+
+
+def is_even(cells: Iterable[tuple[int, int, int]]) -> bool:
+    """Whether keys could be uniform, given as (bucket, bin, count)."""
+    counts = np.zeros((BUCKETS, BINS))
+    for bucket, index, count in cells:
+        counts[bucket, index] = count
+    # Half of the level goes to all keys together, and the buckets share the other half.
+    tests = [(counts.sum(axis=0), _LEVEL / 2), *((row, _LEVEL / 2 / BUCKETS) for row in counts)]
+    return all(_surprise(row) < log(2 * len(_WIDTHS) / level) for row, level in tests if row.any())
+
+
+def is_expected_cutoff(key: float, units: int, rows: int, all_rows: int) -> bool:
+    """Whether a sample's largest key is about where fresh keys would put it.
+
+    The sample has `units` ids or clusters, with `rows` of the input's `all_rows` between them. This
+    only decides whether to make a histogram, so a false alarm costs time and changes no row.
+    """
+    expected = key * all_rows * units / rows
+    return abs(units - expected) < 3 * sqrt(expected)
+
+
+def _surprise(counts: "np.ndarray[tuple[int, ...], np.dtype[np.float64]]") -> float:
+    """Chernoff's exponent: uniform keys stray this far in an interval with chance under e^-it."""
+    total, before = counts.sum(), np.concatenate([[0], counts.cumsum()])
+    inside = before[_ENDS] - before[_STARTS]
+    exponent = np.zeros(len(inside))
+    for found, chance in ((inside, _WIDTHS), (total - inside, 1 - _WIDTHS)):
+        some = found > 0
+        exponent[some] += found[some] * np.log(found[some] / (total * chance[some]))
+    return float(exponent.max())

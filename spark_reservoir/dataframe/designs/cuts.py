@@ -1,0 +1,174 @@
+"""Splits and folds: sort each group by key, and cut it in several places."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from itertools import accumulate
+
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from spark_reservoir.core.allocation import Parts
+from spark_reservoir.core.design import Clusters
+from spark_reservoir.core.rounding import controlled_rounding, largest_remainder
+from spark_reservoir.core.seeds import derive_seed, generator
+from spark_reservoir.dataframe import validity
+from spark_reservoir.dataframe.census import DEALT, SIZE, Census
+from spark_reservoir.dataframe.designs import clusters
+from spark_reservoir.dataframe.engine import Call, NeedsPinError
+from spark_reservoir.dataframe.keys import KEY, TIE, as_uniform
+from spark_reservoir.dataframe.plans import cutoffs
+from spark_reservoir.dataframe.plans.cutoffs import CUTOFFS, RANKS, Cutoffs, cutoff, reaches
+from spark_reservoir.dataframe.reuse import Draws
+from spark_reservoir.spark.columns import extended, only_helpers, without_helpers
+from spark_reservoir.spark.pinning import Pins
+from spark_reservoir.spark.sql import Sql, any_null, literal
+
+# About this many ids are checked for repeats, besides those on which a part's size depends.
+CHECKED_IDS = 1_000_000
+# A smaller part could pass the check of its partitions by luck.
+MIN_COPIED_ROWS = 1_000
+# The turns of fewer groups than this cannot show an earlier split.
+_MIN_TESTED_GROUPS = 100
+
+
+@dataclass(frozen=True)
+class Cut:
+    """The rows of `call`, keyed by its seed, and where each later part of each group starts."""
+
+    call: Call
+    cutoffs: Cutoffs
+    sizes: list[int]
+    # The parts, if the plan pinned each on its own.
+    copies: list[DataFrame] | None = None
+
+    @property
+    def rows(self) -> DataFrame:
+        return self.cutoffs.attach(self.call.population.keyed(self.call.seed))
+
+    def parts(self) -> list[DataFrame]:
+        if self.copies is not None:
+            return self.copies
+        rows, parts = self.rows, []
+        for index in range(len(self.sizes)):
+            part = rows.where(f"NOT {reaches(cutoff(index))}")
+            parts.append(without_helpers(part.where(reaches(cutoff(index - 1))) if index else part))
+        return parts
+
+    def numbered(self, column: str) -> DataFrame:
+        number = F.expr(f"coalesce({cutoffs.count_reached(len(self.sizes) - 1)}, 0)")
+        return without_helpers(extended(self.rows, {column: number}))
+
+    def handed_over(self, pins: Pins) -> "Cut":
+        """Keep whatever the parts read. Unpinned input stays as it is, so it is never copied."""
+        if self.copies is not None:
+            return replace(self, copies=[pins.hand_over(part) for part in self.copies])
+        call = self.call
+        if call.plan.pins_input:
+            rows = pins.hand_over(call.population.rows)
+            call = replace(call, population=call.population.holding(rows))
+        return replace(self, call=call, cutoffs=self.cutoffs.handed_over(pins))
+
+
+def draw(call: Call) -> Cut:
+    population, design, plan, pins = call.population, call.design, call.plan, call.pins
+    assert isinstance(design.quota, Parts)
+    shares, units = design.quota.shares, population
+    if isinstance(design.unit, Clusters):
+        units = clusters.distinct(call)
+    elif plan.pins_keys:
+        units = population.holding(pins.pin(only_helpers(population.rows)))
+    census = Census.take(units, pins)
+    if isinstance(design.unit, Clusters):
+        _check_enough_clusters(census, shares)
+    if plan.tests_keys:
+        seed = Draws.of(units).unused_seed(call.seed, pins)
+    else:
+        # Positions repeat in a split of one of these parts. Its size differs, so it joins the seed.
+        seed = derive_seed(call.seed, census.rows)
+    call = replace(call, seed=seed)
+
+    rounded = _round_shares(census, shares, seed)
+    sizes = [sum(row[part] for row in rounded) for part in range(len(shares))]
+    if plan.pins_parts and any(0 < size < MIN_COPIED_ROWS for size in sizes):
+        raise NeedsPinError
+    layout = _layout(population.rows) if plan.pins_parts else None
+    ends = [list(accumulate(row))[:-1] for row in rounded]
+    cut = Cut(call, _find_cutoffs(call, census, ends), sizes)
+    if population.has_unique_ids:
+        _check_ids(cut, census.rows)
+    return cut if layout is None else _with_copies(cut, layout)
+
+
+def _round_shares(census: Census, shares: Sequence[Fraction], seed: int) -> list[list[int]]:
+    """For each group size, how many rows the groups of that size give to each part."""
+    rng = generator(seed, "rounding")
+    if census.strata.length == 1:
+        exact = [share * census.rows for share in shares]
+        return [largest_remainder(exact, [1] * len(shares), rng)]
+    return controlled_rounding([size * n for size, n in census.sizes.items()], shares, rng)
+
+
+def _find_cutoffs(call: Call, census: Census, ends: list[list[int]]) -> Cutoffs:
+    """For each group size, `ends` has the running totals of the parts but the last."""
+    if not ends:
+        return Cutoffs([])
+    keys = census.population.keyed(call.seed)
+    if not census.strata.keys:
+        ranks = [end + 1 for end in ends[0] if end < census.rows]
+        if (found := cutoffs.in_bands(keys, ranks, census.rows)) is not None:
+            return found
+    dealt = census.deal(ends, _seed_for_turns(call, census))
+    starts = dealt.adding({RANKS: f"transform({DEALT}, before -> before + 1)"})
+    return cutoffs.find(keys, starts, len(ends[0]), census.largest, call.pins)
+
+
+def _seed_for_turns(call: Call, census: Census) -> int:
+    """A group's turn decides which way it is rounded, so an earlier split selects on turns too."""
+    if not call.plan.tests_keys or census.strata.length < _MIN_TESTED_GROUPS:
+        return call.seed
+
+    def turn(seed: int) -> Sql:
+        return as_uniform(f"{census.population.group_hash(seed)} ^ {literal(-(2**63))}")
+
+    groups = census.strata.table.select(*census.strata.keys, SIZE)
+    return Draws(groups, turn, [SIZE], [SIZE], any_stretch=True).unused_seed(call.seed, call.pins)
+
+
+def _with_copies(cut: Cut, layout: tuple[int, int]) -> Cut:
+    """Pin each part from a scan of its own, and check that all scans numbered the rows alike."""
+    copies = [cut.call.pins.pin(part, read_next=True) for part in cut.parts()]
+    sizes, marks = zip(*map(_layout, copies), strict=True)
+    if list(sizes) != cut.sizes or sum(marks) != layout[1]:
+        raise NeedsPinError
+    return replace(cut, copies=copies)
+
+
+def _layout(rows: DataFrame) -> tuple[int, int]:
+    """The number of rows, and a sum that changes if any is in another partition."""
+    marks = rows.selectExpr("hash(spark_partition_id()) % 1000003 AS mark")
+    ((count, mark),) = marks.selectExpr("count(*)", "coalesce(sum(mark), 0)").collect()
+    return count, mark
+
+
+def _check_enough_clusters(census: Census, shares: Sequence[Fraction]) -> None:
+    parts = sum(map(bool, shares))
+    if 0 < census.rows < parts:
+        what = "folds" if census.population.design.purpose == "folds" else "parts"
+        raise ValueError(
+            f"cluster column {validity.names(census.population.id)} has {census.rows} distinct "
+            f"values, too few for {parts} {what}; ask for fewer {what}, or add data"
+        )
+
+
+def _check_ids(cut: Cut, count: int) -> None:
+    """Rows that share an id share a key, so they fall in one part or sit on a cut-off together.
+
+    Only the latter changes a size. Checking every id would take longer than the split itself.
+    """
+    population, rows = cut.call.population, cut.rows
+    if count > CHECKED_IDS:
+        on_cutoff = f"array_contains({CUTOFFS}.{TIE}, {TIE})"
+        watched = f"{KEY} < {literal(CHECKED_IDS / count)}"
+        rows = rows.where(f"{watched} OR {on_cutoff} OR {any_null(population.ids)}")
+    validity.check_ids(population, rows, few=False)

@@ -1,0 +1,73 @@
+"""Runs a design on one snapshot of its input, under the plan that the planner chooses."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+from pyspark.sql import DataFrame
+
+from spark_reservoir.core.design import Design
+from spark_reservoir.dataframe import planner
+from spark_reservoir.dataframe.population import Population
+from spark_reservoir.spark.pinning import NoPins, Pins
+from spark_reservoir.spark.session import input_files
+
+Drawn = TypeVar("Drawn")
+
+
+class NeedsPinError(RuntimeError):
+    """A check found that two reads of the input may not have agreed."""
+
+    def __init__(self) -> None:
+        super().__init__("the input changed between two reads, even on a pin; run again")
+
+
+@dataclass(frozen=True)
+class Call:
+    """All that a design's `draw` is given."""
+
+    population: Population
+    plan: planner.Plan
+    pins: Pins
+    # The design's own seed, made from the caller's.
+    seed: int
+
+    @property
+    def design(self) -> Design:
+        return self.population.design
+
+
+@contextmanager
+def run(
+    df: DataFrame, design: Design, seed: int, draw: Callable[[Call], Drawn], lazy: bool = False
+) -> Iterator[tuple[Drawn, Pins]]:
+    """Yield what `draw` returns, and the pins that it reads. Hand over any that must last.
+
+    No reading of a plan can foresee everything, since the cores or the files can change between
+    two jobs. So a draw checks its own rows, and if they show a change it runs again on a pin.
+    """
+    population, seed = Population.of(df, design), design.key_seed(seed)
+    facts = population.facts()
+    plan = planner.choose(design, facts, lazy)
+    with Pins() if plan.pins else NoPins() as pins:
+        try:
+            drawn = _attempt(Call(population, plan, pins, seed), draw)
+        except NeedsPinError:
+            plan = planner.choose(design, facts, lazy, moved=True)
+            drawn = _attempt(Call(population, plan, pins, seed), draw)
+        yield drawn, pins
+
+
+def _attempt(call: Call, draw: Callable[[Call], Drawn]) -> Drawn:
+    plan, rows = call.plan, call.population.rows
+    if plan.pins_input:
+        rows = call.pins.pin(rows)
+    call = replace(call, population=replace(call.population, rows=rows, tasks=plan.tasks))
+    if not plan.watches_files:
+        return draw(call)
+    files = input_files(rows)
+    drawn = draw(call)
+    if input_files(rows) != files:
+        raise NeedsPinError
+    return drawn
