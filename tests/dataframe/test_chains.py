@@ -126,8 +126,8 @@ def test_the_next_keys_are_pinned_for_every_version_mode_and_partitioning(after)
 @once
 @pytest.mark.parametrize("unit", ["id", "cluster"])
 def test_a_large_input_is_screened_by_its_cutoff(spark, after, monkeypatch, unit):
-    used = table(spark, 0, 9000).where(F.col("id").isin(ids(after("plain"))))
-    fresh, options = table(spark, 0, 9000), {unit: "id", "seed": 42}
+    used, fresh = after("plain").cache(), table(spark, 0, 9000)
+    options = {unit: "id", "seed": 42}
     expected = [ids(sr.sample(df, 100, **options)) for df in (used, fresh)]
     tests, is_even = [], reuse.is_even
     monkeypatch.setattr(reuse, "is_even", lambda cells: tests.append(1) or is_even(cells))
@@ -135,6 +135,7 @@ def test_a_large_input_is_screened_by_its_cutoff(spark, after, monkeypatch, unit
     assert (ids(sr.sample(fresh, 100, **options)), tests) == (expected[1], [])
     for df in (used, used.repartition(3)):
         assert ids(sr.sample(df, 100, **options)) == expected[0]
+    used.unpersist()
 
 
 @once

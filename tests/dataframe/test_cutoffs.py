@@ -13,12 +13,14 @@ def keyed(spark):
     return Population.of(spark.range(0, ROWS, 1, 3), Design.sample(1)).keyed(seed=1)
 
 
+@pytest.mark.once
 @pytest.mark.parametrize("ranks", [[1], [ROWS], [10, 10, 11, 2500, 2600, 4999]], ids=str)
 def test_bands_find_the_keys_that_a_sort_does(keyed, ranks):
     ordered = sorted(map(tuple, keyed.select(KEY, TIE).collect()))
     assert in_bands(keyed, ranks, ROWS) == Cutoffs([ordered[rank - 1] for rank in ranks])
 
 
+@pytest.mark.once
 @pytest.mark.parametrize(
     ("rank", "density"), [(2500, ROWS / 2), (2500, ROWS * 2), (ROWS + 1, ROWS)]
 )

@@ -30,6 +30,7 @@ def mixed(spark):
     )
 
 
+@pytest.mark.once
 @pytest.mark.parametrize("options", [{}, {"id": "id"}], ids=str)
 def test_subsets_within_groups_are_uniform(spark, options):
     drawn = sr.sample(trials(spark, 3000, [1] * 5), 2, by="g", seed=1, **options)
@@ -47,11 +48,13 @@ def test_null_nan_and_dates_are_groups_like_any_other(mixed, plan, by):
     assert sizes(sr.sample(mixed, 3, by=by, seed=1)) == dict.fromkeys(range(6), 3)
 
 
+@pytest.mark.once
 def test_one_row_for_a_and_one_for_null(spark):
     df = spark.sql("VALUES ('a'), ('a'), (null), (null), (null)").toDF("g")
     assert sizes(sr.sample(df, 1, by="g")) == {"a": 1, None: 1}
 
 
+@pytest.mark.once
 def test_many_groups_are_joined_without_a_broadcast(mixed, use_plan, monkeypatch):
     use_plan("thresholds")
     expected = ids(sr.sample(mixed, 20, by="f", allocation="proportional", seed=1))
@@ -59,6 +62,7 @@ def test_many_groups_are_joined_without_a_broadcast(mixed, use_plan, monkeypatch
     assert ids(sr.sample(mixed, 20, by="f", allocation="proportional", seed=1)) == expected
 
 
+@pytest.mark.once
 @pytest.mark.parametrize("name", ["thresholds", "sort", "cut-offs"])
 def test_a_dict_gives_each_listed_group_its_rows(mixed, use_plan, steps, name):
     step = use_plan(name)
@@ -72,6 +76,7 @@ def test_dict_keys_of_other_types(mixed):
     assert sizes(sr.sample(mixed, {Decimal("1.0"): 2, 0: 1}, by="m"), "m") == {1: 2, 0: 1}
 
 
+@pytest.mark.once
 @pytest.mark.parametrize(
     ("by", "n", "error", "message"),
     [
@@ -90,11 +95,13 @@ def test_bad_dicts_are_named(mixed, by, n, error, message):
         sr.sample(mixed, n, by=by)
 
 
+@pytest.mark.once
 def test_ten_from_three_groups_of_ten(spark):
     drawn = sr.sample(grouped(spark, [10, 10, 10]), 10, by="g", allocation="proportional")
     assert sorted(sizes(drawn).values()) == [3, 3, 4]
 
 
+@pytest.mark.once
 def test_tied_remainders_are_settled_fairly(spark):
     drawn = sr.sample(trials(spark, 2000, [1, 1]), fraction=0.25, by="g", seed=1)
     counts = sizes(drawn)
@@ -102,6 +109,7 @@ def test_tied_remainders_are_settled_fairly(spark):
     assert fits([g // 200 for g in counts], equally_likely(range(10)))
 
 
+@pytest.mark.once
 @settings(max_examples=6)
 @given(group_sizes=st.lists(st.integers(1, 40), min_size=2, max_size=8), n=st.integers(1, 120))
 def test_proportional_quotas_are_their_shares_rounded_up_or_down(spark, group_sizes, n):
@@ -115,14 +123,7 @@ def test_proportional_quotas_are_their_shares_rounded_up_or_down(spark, group_si
         assert floor(total * size / rows) <= got[group] <= ceil(total * size / rows)
 
 
-def test_a_fraction_of_a_fraction_may_reuse_the_seed(spark):
-    half = sr.sample(spark.range(0, 4000, 1, 1), fraction=0.5, seed=1, lazy=True)
-    first, second = ids(half), ids(sr.sample(half.orderBy("id").coalesce(1), fraction=0.5, seed=1))
-    # With the same keys, the second step would keep only positions that the first did.
-    positions = {first.index(i) for i in second}
-    assert 400 < len(positions - set(first)) < 600
-
-
+@pytest.mark.once
 def test_inclusion_is_the_share_of_the_group_drawn(spark):
     drawn = sr.sample(grouped(spark, [2, 8, 40]), 4, by="g", inclusion_col="p.q")
     assert drawn.columns == ["id", "g", "p.q"]
@@ -140,6 +141,7 @@ def test_balance(spark):
     assert sr.balance(df.limit(0), "g").count() == 0
 
 
+@pytest.mark.once
 def test_balance_refuses_null_labels_and_bad_ratios(mixed):
     with pytest.raises(ValueError, match="by column 's' holds null in 200 rows"):
         sr.balance(mixed, "s")

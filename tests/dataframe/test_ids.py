@@ -23,6 +23,7 @@ def test_the_chosen_ids_are_pinned_for_every_version_and_mode(people):
     assert ids(sr.split(people, [996, 4], by="g", **options)[1]) == [479, 736, 860, 975]
 
 
+@pytest.mark.once
 def test_order_partitioning_and_integer_width_do_not_matter(spark, people):
     expected = ids(sr.sample(people, 30, id="id", seed=1))
     narrow = people.orderBy(F.desc("name")).repartition(5).withColumn("id", F.col("id").cast("int"))
@@ -31,6 +32,7 @@ def test_order_partitioning_and_integer_width_do_not_matter(spark, people):
     assert set(ids(sr.sample(people, 10, id="id", seed=1))) < set(expected)
 
 
+@pytest.mark.once
 def test_one_seed_can_be_reused_on_what_it_chose_or_left(people, plan):
     def draw(df, n):
         return sr.sample(df, n, id="id", seed=1)
@@ -51,6 +53,7 @@ def test_null_and_repeated_ids_are_shown(spark, lazy):
         sr.sample(df, 3, id=["id", "k"], lazy=lazy).count()
 
 
+@pytest.mark.once
 @pytest.mark.parametrize("name", ["one pass", "thresholds", "cut-offs"])
 def test_a_repeat_on_the_cutoff_is_shown_under_every_plan(spark, use_plan, name):
     use_plan(name)
@@ -58,6 +61,7 @@ def test_a_repeat_on_the_cutoff_is_shown_under_every_plan(spark, use_plan, name)
         sr.sample(spark.range(4000).selectExpr("id div 2 AS k"), 1, id="k", seed=1)
 
 
+@pytest.mark.once
 def test_a_cluster_sample_holds_all_rows_of_n_values(spark):
     df = spark.range(400).selectExpr("id", "nullif(id % 20, 0) AS g")
     drawn = sr.sample(df, 5, cluster="g", inclusion_col="p", seed=1)
@@ -69,6 +73,7 @@ def test_a_cluster_sample_holds_all_rows_of_n_values(spark):
     assert sizes(sr.sample(df, 99, cluster="g"))[None] == 20
 
 
+@pytest.mark.once
 @pytest.mark.parametrize("size", [2, 2000])
 def test_clusters_found_under_a_threshold_are_those_of_the_definition(spark, monkeypatch, size):
     monkeypatch.setattr(sample, "SCREENED_ROWS", 0)
@@ -78,12 +83,14 @@ def test_clusters_found_under_a_threshold_are_those_of_the_definition(spark, mon
     assert list(drawn.values()) == [size] * 5
 
 
+@pytest.mark.once
 def test_clusters_are_equally_likely_whatever_their_size(spark):
     df = trials(spark, 2000, [1] * 9).withColumn("x", F.expr("least(x, 3)"))
     drawn = sr.sample(df, 2, by="g", cluster=["g", "x"], seed=1)
     assert fits([tuple(sorted(set(items))) for items in outcomes(drawn)], uniform_subsets(4, 2))
 
 
+@pytest.mark.once
 @pytest.mark.parametrize("cluster", [["a", "b"], "nested"], ids=str)
 def test_values_that_differ_only_in_their_nulls_are_independent(spark, cluster):
     df = trials(spark, 1000, [1, 1]).selectExpr("*", "if(x = 0, g, null) a", "if(x = 1, g, null) b")
@@ -91,6 +98,7 @@ def test_values_that_differ_only_in_their_nulls_are_independent(spark, cluster):
     assert fits(outcomes(drawn), equally_likely([(0,), (1,)]))
 
 
+@pytest.mark.once
 def test_a_cluster_that_spans_groups_is_shown(people):
     with pytest.raises(ValueError, match=r"holds 0 in 3 groups of 'g'"):
         sr.sample(people, 1, by="g", cluster=F.col("id") % 2)

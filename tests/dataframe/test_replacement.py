@@ -6,6 +6,7 @@ from tests.dataframe.tables import changeable, grouped, ids, outcomes, sizes, tr
 from tests.distributions import fits, independent_draws
 
 
+@pytest.mark.once
 @pytest.mark.parametrize("weights", [None, [1, 0, 2, 4], [1e308, 1.5e308, 0.5e308]])
 def test_draws_are_independent(spark, weights):
     df = trials(spark, 3000, weights or [1, 1, 1])
@@ -14,6 +15,7 @@ def test_draws_are_independent(spark, weights):
     assert not fits(drawn, independent_draws([1, 1, 1.3], 3))
 
 
+@pytest.mark.once
 @pytest.mark.parametrize("name", ["thresholds", "thresholds, trimmed"])
 def test_n_may_exceed_the_population(spark, use_plan, name):
     use_plan(name)
@@ -28,6 +30,7 @@ def test_a_bootstrap_holds_about_63_percent_of_the_rows(spark):
     assert len(set(drawn)) == pytest.approx(12_642, abs=220)  # five standard deviations
 
 
+@pytest.mark.once
 def test_every_kind_of_quota(spark):
     df = grouped(spark, [2, 6])
     assert sizes(sr.sample(df, fraction=2.5, by="g", replace=True)) == {0: 5, 1: 15}
@@ -36,6 +39,7 @@ def test_every_kind_of_quota(spark):
     assert sr.sample(changeable(spark, 50).where("coin < 0.9"), 70, replace=True).count() == 70
 
 
+@pytest.mark.once
 def test_too_few_arrivals_lead_to_another_try(spark, monkeypatch):
     monkeypatch.setattr(replacement, "checked_confidence", lambda groups: 0.001)
     drawn = sr.sample(trials(spark, 50, [1, 1]), 3, by="g", replace=True, seed=1)

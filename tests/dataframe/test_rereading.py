@@ -1,9 +1,12 @@
 """Inputs whose rows, or their places, depend on which columns a query reads."""
 
+import pytest
+
 import spark_reservoir as sr
 from tests.dataframe.tables import sizes
 
 
+@pytest.mark.once
 def test_rows_that_a_reader_drops_are_not_counted(spark, tmp_path):
     (tmp_path / "t.csv").write_text("".join(f"{i},{i if i % 5 else 'bad'}\n" for i in range(100)))
     df = spark.read.csv(str(tmp_path / "t.csv"), "id int, v int", mode="DROPMALFORMED")

@@ -15,6 +15,7 @@ from tests.dataframe.tables import changeable, ids
 from tests.distributions import equally_likely, fits, uniform_subsets
 
 
+@pytest.mark.once
 @pytest.mark.parametrize(("size", "n"), [(100, 7), (3, 2), (3, 10**9), (3, 10**30), (9, 0), (0, 5)])
 def test_the_size_is_exact(spark, size, n):
     df = spark.range(0, size, 1, 50 if size == 3 else 2)
@@ -23,12 +24,14 @@ def test_the_size_is_exact(spark, size, n):
     assert drawn.schema == df.schema
 
 
+@pytest.mark.once
 @pytest.mark.parametrize("name", ["one pass", "sort", "cut-offs"])
 def test_the_largest_int_is_a_size_like_any_other(spark, use_plan, steps, name):
     step = use_plan(name)
     assert (sr.sample(spark.range(10), 2**31 - 1, id="id").count(), steps) == (10, [step])
 
 
+@pytest.mark.once
 @pytest.mark.parametrize("name", ["one pass", "thresholds"])
 def test_empty_input(spark, use_plan, name):
     use_plan(name)
@@ -46,12 +49,14 @@ def test_every_subset_is_equally_likely(spark):
     assert not fits([(seed % 3, 3) for seed in range(90)], uniform_subsets(4, 2))
 
 
+@pytest.mark.once
 @pytest.mark.parametrize("n", [2000, 30_000])
 def test_positions_in_long_uneven_partitions_are_uniform(spark, n):
     df = spark.range(0, 900_000, 1, 1).union(spark.range(900_000, 1_000_000, 1, 4))
     assert fits([i // 50_000 for i in ids(sr.sample(df, n, seed=0))], equally_likely(range(20)))
 
 
+@pytest.mark.once
 @pytest.mark.parametrize(("fraction", "rows"), [(0.15, 2), (0.25, 3), (0.04, 0), (1, 10)])
 def test_a_fraction_is_a_decimal_rounded_half_up(spark, fraction, rows):
     assert sr.sample(spark.range(10), fraction=fraction).count() == rows
@@ -69,13 +74,13 @@ def test_seeds(spark):
 
 
 @pytest.mark.once
-def test_a_sample_of_a_sample_may_reuse_the_seed(spark):
-    def twice(seed):
-        pair = sr.sample(spark.range(0, 3, 1, 1), 2, seed=seed, lazy=True)
-        return sr.sample(pair, 1, seed=seed, lazy=True).first().id
-
-    # With the same keys in both steps, the rows would come 1/2, 1/6 and 1/3 of the time.
-    assert fits(map(twice, range(150)), equally_likely(range(3)))
+@pytest.mark.parametrize(("first", "second"), [({"n": 2000}, {"n": 1000}), [{"fraction": 0.5}] * 2])
+def test_a_sample_of_a_sample_may_reuse_the_seed(spark, first, second):
+    half = sr.sample(spark.range(0, 4000, 1, 1), seed=1, **first)
+    kept = ids(half)
+    again = ids(sr.sample(half.orderBy("id").coalesce(1), seed=1, **second))
+    # With the same keys, the second step would keep only positions that the first did.
+    assert 400 < len({kept.index(i) for i in again} - set(kept)) < 600
 
 
 def test_a_result_holds_still(spark, tmp_path):

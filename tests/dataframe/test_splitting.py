@@ -16,6 +16,7 @@ from tests.dataframe.tables import changeable, grouped, ids, outcomes, sizes, tr
 from tests.distributions import equally_likely, fits, uniform_subsets
 
 
+@pytest.mark.once
 @pytest.mark.parametrize(
     ("rows", "shares", "expected"),
     [
@@ -31,6 +32,7 @@ def test_sizes_follow_largest_remainder(spark, rows, shares, expected):
     assert sorted(i for part in parts for i in part) == list(range(rows))
 
 
+@pytest.mark.once
 @settings(max_examples=6)
 @given(
     group_sizes=st.lists(st.integers(1, 5) | st.integers(1, 400), min_size=2, max_size=12),
@@ -49,6 +51,7 @@ def test_groups_and_totals_get_the_floor_or_ceiling(spark, group_sizes, shares, 
             assert floor(exact) <= count <= ceil(exact)
 
 
+@pytest.mark.once
 def test_every_assignment_is_equally_likely(spark):
     folded = sr.assign_folds(trials(spark, 2400, [1] * 4), 4, by="g", seed=1).orderBy("g", "x")
     folds = [row.fold for row in folded.collect()]
@@ -56,12 +59,14 @@ def test_every_assignment_is_equally_likely(spark):
     assert fits(orders, equally_likely(permutations(range(4))))
 
 
+@pytest.mark.once
 def test_singletons_are_spread_over_the_parts(spark):
     _, test = sr.split(spark.range(2000), [0.8, 0.2], by="id", seed=1)
     assert test.count() == 400
     assert fits([i // 200 for i in ids(test)], equally_likely(range(10)))
 
 
+@pytest.mark.once
 def test_a_histogram_cuts_where_the_bands_do(spark, monkeypatch):
     def parts():
         return [ids(part) for part in sr.split(spark.range(3000), [2, 0, 1, 3], id="id", seed=1)]
@@ -71,6 +76,7 @@ def test_a_histogram_cuts_where_the_bands_do(spark, monkeypatch):
     assert parts() == by_bands
 
 
+@pytest.mark.once
 def test_very_many_groups_of_one_size_are_dealt_the_same_parts(spark, monkeypatch):
     df = spark.range(3000).selectExpr("id", "id % 2000 AS g")
     expected = ids(sr.split(df, [2, 1], by="g", id="id", seed=1)[1])
@@ -78,6 +84,7 @@ def test_very_many_groups_of_one_size_are_dealt_the_same_parts(spark, monkeypatc
     assert ids(sr.split(df, [2, 1], by="g", id="id", seed=1)[1]) == expected
 
 
+@pytest.mark.once
 @pytest.mark.parametrize("identity", [None, "id"])
 def test_a_split_of_a_split_may_reuse_the_seed(spark, identity):
     train, _ = sr.split(trials(spark, 2000, [1] * 4), [3, 1], by="g", id=identity, seed=1)
@@ -85,6 +92,7 @@ def test_a_split_of_a_split_may_reuse_the_seed(spark, identity):
     assert fits(outcomes(fit), uniform_subsets(4, 2))
 
 
+@pytest.mark.once
 @pytest.mark.parametrize("identity", [None, "id"])
 def test_reshuffled_rows_split_into_disjoint_and_complete_parts(spark, identity):
     train, test = sr.split(changeable(spark, 100), [0.8, 0.2], id=identity)
@@ -100,6 +108,7 @@ def test_parts_outlive_an_overwritten_input(spark, tmp_path):
     assert sorted(ids(parts[0]) + ids(parts[1])) == ids(folded) == list(range(100))
 
 
+@pytest.mark.once
 def test_no_cluster_straddles_parts(spark):
     df = spark.range(1000).selectExpr("id", "nullif(int(sqrt(id)), 3) AS g")
     train, test = map(sizes, sr.split(df, [3, 1], cluster="g", seed=1))
@@ -123,6 +132,7 @@ def test_folds_are_equal_within_every_group(spark, folds):
     assert counts == {(g, f): n // folds for g, n in enumerate([60, 6000]) for f in range(folds)}
 
 
+@pytest.mark.once
 def test_null_and_repeated_ids_are_shown(spark, monkeypatch):
     df = spark.range(1000)
     with pytest.raises(ValueError, match=r"repeats 998; .* cluster"):
@@ -135,6 +145,7 @@ def test_null_and_repeated_ids_are_shown(spark, monkeypatch):
         sr.split(df, [501, 499], id=F.expr("id div 2"))
 
 
+@pytest.mark.once
 @pytest.mark.parametrize(
     ("shares", "error", "message"),
     [
@@ -152,6 +163,7 @@ def test_bad_shares_are_named(spark, shares, error, message):
         sr.split(spark.range(3), shares)
 
 
+@pytest.mark.once
 def test_bad_folds_are_named(spark):
     with pytest.raises(ValueError, match="folds must be 2 or more, got 1"):
         sr.assign_folds(spark.range(3), 1)

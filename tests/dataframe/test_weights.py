@@ -9,6 +9,7 @@ from tests.dataframe.tables import ids, outcomes, trials
 from tests.distributions import equally_likely, fits, successive_draws
 
 
+@pytest.mark.once
 @pytest.mark.parametrize(
     ("weights", "n", "options"),
     [
@@ -26,6 +27,7 @@ def test_subsets_follow_successive_draws(spark, weights, n, options):
     assert not fits(drawn, successive_draws([bool(w) for w in weights], n))
 
 
+@pytest.mark.once
 @pytest.mark.parametrize("weights", [[100, 1, 1], [1e300, 1e-300, 1e-300]])
 def test_light_rows_share_the_slot_that_a_heavy_one_leaves(spark, weights):
     drawn = outcomes(sr.sample(trials(spark, 1000, weights), 2, by="g", weight="w", seed=1))
@@ -33,6 +35,7 @@ def test_light_rows_share_the_slot_that_a_heavy_one_leaves(spark, weights):
     assert fits([pair for pair in drawn if pair != (1, 2)], equally_likely([(0, 1), (0, 2)]))
 
 
+@pytest.mark.once
 def test_the_population_is_the_rows_with_positive_weight(spark):
     assert ids(sr.sample(trials(spark, 1, [1, 0, 0]), 2, weight="w")) == [0]
     assert sr.sample(trials(spark, 10, [1, 0, 0]), fraction=0.5, weight="w").count() == 5
@@ -43,6 +46,7 @@ def test_the_population_is_the_rows_with_positive_weight(spark):
     )
 
 
+@pytest.mark.once
 def test_inclusion_gives_unbiased_totals(spark):
     df = trials(spark, 4000, [1, 2, 3, 4, 10, 20])
     drawn = sr.sample(df, 3, by="g", weight="w", inclusion_col="p", seed=1)
@@ -65,6 +69,7 @@ def test_inclusion_is_the_same_under_every_plan(spark, use_plan):
     assert [row.p == 1 for row in results[0]] == [True] * 3 + [False] * 9
 
 
+@pytest.mark.once
 @pytest.mark.parametrize(
     ("bad", "shown"), [(-2.5, "-2.5"), (None, "null"), (float("nan"), "nan"), (float("inf"), "inf")]
 )

@@ -42,6 +42,7 @@ def assert_same_as_lazy(df, **design):
     assert sorted(drawn.collect()) == sorted(whole.collect())
 
 
+@pytest.mark.once
 @pytest.mark.parametrize(
     "design", [{}, {"by": "g", "id": "id"}, {"weight": "c1", "inclusion_col": "p"}], ids=str
 )
@@ -51,6 +52,7 @@ def test_pieces_make_the_same_rows(spark, path, fetches, design):
     assert len(fetches) == 1
 
 
+@pytest.mark.once
 def test_a_fetch_that_falls_short_is_not_used(spark, path, fetches, monkeypatch):
     fetch = wide_rows.fetch
     monkeypatch.setattr(wide_rows, "fetch", lambda keyed, chosen: fetch(keyed, chosen).limit(6))

@@ -1,3 +1,4 @@
+import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from pyspark.sql import functions as F
@@ -17,6 +18,7 @@ def test_literals_reach_spark_exactly(spark, values):
     ]
 
 
+@pytest.mark.once
 def test_the_parser_s_settings_change_no_sample(spark, use_plan):
     use_plan("thresholds, trimmed")
     df = spark.range(400).selectExpr("id", "id % 2 AS g", "id % 5 AS w", "0 AS t", "0 AS before")
