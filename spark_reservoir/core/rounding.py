@@ -1,9 +1,8 @@
 """Exact shares rounded to whole rows, in integer arithmetic."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from fractions import Fraction
-from itertools import groupby, pairwise
+from itertools import groupby
 from math import floor, lcm
 from random import Random
 
@@ -42,53 +41,62 @@ def controlled_rounding(
     Row i adds up to `sizes[i]`. Every cell and every column total is its exact value's floor or
     ceiling, and has that value as its expectation.
 
-    Fractional cells are edges between rows and columns. Moving cells alternately up and down
-    around a cycle keeps all totals, and moving far enough makes one of them whole. An extra row
-    makes the column totals whole, so no edge can be left once no cycle is.
+    Think of each row and each column as a node, and of each cell that is not yet whole as an edge
+    between its row and its column. Moving the cells of a cycle alternately up and down changes no
+    total, and moving them far enough makes one of them whole, which removes its edge. The cells
+    are added one by one, and each cycle is removed as it appears, so the edges form a forest.
+
+    An extra row makes every column's total whole. With whole totals no node can have exactly one
+    edge. A forest with any edge has such a node, so at the end every cell is whole.
     """
+    # Cells are counted in units of 1 / `unit`, so a cell is whole when `unit` divides it.
     unit = lcm(*(share.denominator for share in shares))
     scaled = [int(share * unit) for share in shares]
     table = [[size * share for share in scaled] for size in sizes]
     table.append([-sum(sizes) * share % unit for share in scaled])
-    # Row i is node i, and column j is node ~j. The edges in `forest` hold no cycle.
-    forest: dict[int, set[int]] = defaultdict(set)
+    # Row i is node i, and column j is node ~j. Each node but a tree's root points to its parent.
+    parents: dict[int, int] = {}
     for row, cells in enumerate(table):
+        # This row stays a root while its cells are added, so a path to it needs no search.
         for column in range(len(cells)):
+            if cells[column] % unit == 0:
+                continue
+            path = _path_to_root(parents, ~column)
+            if path[-1] == row:
+                _cancel_cycle(path, table, unit, parents, rng)
+                path = _path_to_root(parents, ~column)
             if cells[column] % unit:
-                path = _path(forest, row, ~column)
-                forest[row].add(~column)
-                forest[~column].add(row)
-                if path:
-                    _cancel([*path, path[0]], table, unit, forest, rng)
+                # Turning the path round makes the column its tree's root, to hang under the row.
+                parents.update(zip(path, [row, *path], strict=False))
     return [[cell // unit for cell in cells] for cells in table[:-1]]
 
 
-def _path(forest: dict[int, set[int]], start: int, end: int) -> list[int]:
-    """The nodes from `end` back to `start`, or none if they are not connected."""
-    parents = {start: start}
-    stack = [start]
-    while stack and end not in parents:
-        node = stack.pop()
-        for neighbour in forest[node] - parents.keys():
-            parents[neighbour] = node
-            stack.append(neighbour)
-    if end not in parents:
-        return []
-    path = [end]
-    while path[-1] != start:
-        path.append(parents[path[-1]])
+def _path_to_root(parents: dict[int, int], node: int) -> list[int]:
+    path = [node]
+    while node in parents:
+        node = parents[node]
+        path.append(node)
     return path
 
 
-def _cancel(
-    cycle: list[int], table: list[list[int]], unit: int, forest: dict[int, set[int]], rng: Random
+def _cancel_cycle(
+    path: list[int], table: list[list[int]], unit: int, parents: dict[int, int], rng: Random
 ) -> None:
-    cells = [(max(a, b), ~min(a, b), 1 if a < 0 else -1) for a, b in pairwise(cycle)]
-    up = min(-sign * table[row][column] % unit for row, column, sign in cells)
-    down = min(sign * table[row][column] % unit for row, column, sign in cells)
-    step = up if rng.randrange(up + down) < down else -down  # its expectation is zero
-    for row, column, sign in cells:
-        table[row][column] += sign * step
-        if table[row][column] % unit == 0:
-            forest[row].remove(~column)
-            forest[~column].remove(row)
+    """Make a cell whole in the cycle that leads from a column along `path` to a row, and back."""
+    columns, rows = [~node for node in path[::2]], path[1::2]
+    # Each row of the cycle adds the step to its cell in the column before it, and takes the step
+    # from its cell in the column after it.
+    turns = list(zip(rows, columns, [*columns[1:], columns[0]], strict=True))
+    parts = [table[row][before] % unit for row, before, _ in turns]
+    parts += [-table[row][after] % unit for row, _, after in turns]
+    up, down = unit - max(parts), min(parts)
+    # These odds give the step an expectation of zero, which is why the rounding has no bias.
+    step = up if rng.randrange(up + down) < down else -down
+    for row, before, after in turns:
+        cells = table[row]
+        cells[before] += step
+        cells[after] -= step
+        if cells[before] % unit == 0:
+            del parents[~before]
+        if cells[after] % unit == 0:
+            parents.pop(row, None)  # The last row is the root, which has no parent.

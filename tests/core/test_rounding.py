@@ -1,4 +1,6 @@
+import time
 from fractions import Fraction
+from hashlib import sha256
 from math import ceil, floor
 from random import Random
 
@@ -30,6 +32,23 @@ def test_controlled_rounding_is_unbiased():
     tables = [controlled_rounding([1, 3, 1, 7], shares, Random(seed)) for seed in range(3000)]
     assert fits([table[0].index(1) for table in tables], dict(enumerate(shares)))
     assert fits([table[3][1] for table in tables], {2: 0.9, 3: 0.1})
+
+
+def test_seeded_tables_are_pinned():
+    # A split's rows follow from its table, so these values must never change.
+    shares = [Fraction(1, 2), Fraction(3, 10), Fraction(1, 5)]
+    small = controlled_rounding([1, 3, 1, 7], shares, Random(0))
+    assert small == [[0, 1, 0], [1, 1, 1], [1, 0, 0], [4, 2, 1]]
+    sizes = [37 * i * i + 1 for i in range(30)]
+    large = controlled_rounding(sizes, [Fraction(1, 100)] * 100, Random(2))
+    assert sha256(repr(large).encode()).hexdigest()[:16] == "fa70c0a22c164a4a"
+
+
+def test_a_thousand_folds_are_rounded_quickly():
+    sizes, start = Random(0).sample(range(100_000), 30), time.process_time()
+    table = controlled_rounding(sizes, [Fraction(1, 1000)] * 1000, Random(0))
+    assert time.process_time() - start < 3
+    assert [sum(row) for row in table] == sizes
 
 
 @given(st.lists(st.tuples(st.integers(1, 30), st.integers(1, 4)), min_size=1), st.integers(0, 99))
