@@ -11,7 +11,7 @@ from pyspark.serializers import UTF8Deserializer
 from spark_reservoir.core import partitions
 from spark_reservoir.core.checks import check_size, describe
 from spark_reservoir.core.merge import draw_quotas
-from spark_reservoir.core.seeds import generator, resolve_seed
+from spark_reservoir.core.seeds import derive_seed, generator, resolve_seed
 from spark_reservoir.core.weighted import merge_entries
 from spark_reservoir.spark.session import described
 from spark_reservoir.spark.shipping import shipped
@@ -21,7 +21,7 @@ K = TypeVar("K", bound=Hashable)
 
 # Up to this many items, the driver collects every reservoir, which saves a job.
 DRIVER_BUDGET = 20_000
-# How many weighted reservoirs one task merges.
+# One task merges this many weighted reservoirs.
 _FAN_IN = 32
 
 
@@ -35,10 +35,8 @@ def sample_partitions(rdd: RDD[T], k: int, seed: int | None = None) -> RDD[tuple
     No job runs. The pairs are independent, as `merge_samples` needs.
     """
     _check_rdd("rdd", rdd)
-    size, base = check_size("k", k), resolve_seed(seed)
-    sample = shipped(partitions.sample_partition)
-    batched = _in_batches(rdd)
-    return batched.mapPartitionsWithIndex(lambda index, items: [sample(index, items, size, base)])
+    k = check_size("k", k)
+    return _reservoirs(rdd, k, _call_seed(seed, "sample_partitions", k))
 
 
 def sample_rdd(
@@ -54,7 +52,8 @@ def sample_rdd(
     Items need only pickle. Past a fixed budget, the driver receives O(k + partitions) of them.
     """
     _check_rdd("rdd", rdd)
-    k, seed = check_size("k", k), resolve_seed(seed)
+    k = check_size("k", k)
+    seed = _call_seed(seed, "sample_rdd" if weight is None else "weighted sample_rdd", k)
     if weight is not None and not callable(weight):
         raise TypeError(
             f"weight must be a function of the item, got {describe(weight)}; "
@@ -80,7 +79,8 @@ def sample_rdd_by_key(
     No job runs. Only the reservoirs are shuffled.
     """
     _check_rdd("pair_rdd", pair_rdd)
-    size, base = check_size("k", k), resolve_seed(seed)
+    size = check_size("k", k)
+    base = _call_seed(seed, "sample_rdd_by_key", size)
     sample, merge = shipped(partitions.sample_keys), shipped(partitions.merge_key)
     pairs: RDD[Any] = pair_rdd.mapPartitionsWithIndex(
         lambda index, items: sample(index, items, size, base)
@@ -89,8 +89,23 @@ def sample_rdd_by_key(
     return grouped.mapValues(lambda named: merge(named, size, base))
 
 
+def _call_seed(seed: int | None, design: str, k: int) -> int:
+    """The seed behind every random number of one call.
+
+    A caller may give one seed to a chain of calls. Were a later call to replay the numbers of an
+    earlier one, it would favour the positions that those numbers had already favoured.
+    """
+    return derive_seed(resolve_seed(seed), design, k)
+
+
+def _reservoirs(rdd: RDD[T], k: int, seed: int) -> RDD[tuple[list[T], int]]:
+    sample = shipped(partitions.sample_partition)
+    batched = _in_batches(rdd)
+    return batched.mapPartitionsWithIndex(lambda index, items: [sample(index, items, k, seed)])
+
+
 def _uniform(rdd: RDD[T], k: int, seed: int) -> tuple[list[T], int]:
-    pairs = sample_partitions(rdd, k, seed)
+    pairs = _reservoirs(rdd, k, seed)
     rng = generator(seed, "merge")
     if k * rdd.getNumPartitions() <= DRIVER_BUDGET:
         collected = pairs.collect()

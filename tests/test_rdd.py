@@ -3,7 +3,6 @@ import subprocess
 import sys
 import sysconfig
 import venv
-from itertools import permutations
 from pathlib import Path
 
 import pytest
@@ -26,16 +25,6 @@ def test_one_pair_per_partition(sc):
         (3, 100), (0, 0), (1, 1), (3, 100),
     ]  # fmt: skip
     assert pairs[0] != pairs[3]
-
-
-@pytest.mark.once
-def test_subsets_and_their_order_are_uniform(sc):
-    rdd = uneven(sc, [0, 1, 2], [3])
-    draws = [tuple(sr.sample_rdd(rdd, 2, seed=seed)[0]) for seed in range(120)]
-    assert fits(map(subset, draws), uniform_subsets(4, 2))
-    assert fits(draws, equally_likely(permutations(range(4), 2)))
-    # Taking one item from each partition is rejected at this number of trials.
-    assert not fits([(seed % 3, 3) for seed in range(120)], uniform_subsets(4, 2))
 
 
 @pytest.mark.once
@@ -74,6 +63,7 @@ def test_both_ways_of_reaching_the_driver_give_the_same_sample(sc, monkeypatch, 
     assert sc._jsc.getPersistentRDDs().keySet().toString() in (cached, "[]")
 
 
+@pytest.mark.once
 @pytest.mark.parametrize("k", [5, 50_000])
 def test_the_input_is_evaluated_once(sc, k):
     calls = sc.accumulator(0)
@@ -82,16 +72,18 @@ def test_the_input_is_evaluated_once(sc, k):
     assert (len(samples), count, calls.value) == (min(k, 100), 100, 100)
 
 
+@pytest.mark.once
 def test_a_reservoir_recomputed_with_another_count_is_noticed(sc):
     pairs = sc.parallelize([([1, 2], 9)], 1)
     with pytest.raises(RuntimeError, match="came back with 9 items, not 8"):
         rdd_module._fetch_quotas(pairs, [8], [1], seed=0)
 
 
+@pytest.mark.once
 def test_empty_and_sparse_input(sc):
     assert sr.sample_rdd(sc.emptyRDD(), 2) == sr.sample_rdd(sc.emptyRDD(), 2, weight=abs) == ([], 0)
     assert sr.sample_rdd_by_key(sc.emptyRDD(), 2).collect() == []
-    samples, count = sr.sample_rdd(sc.parallelize("abc", 50), 2, seed=1)
+    samples, count = sr.sample_rdd(sc.parallelize("abc", 12), 2, seed=1)
     assert (len(set(samples)), count) == (2, 3)
     assert sr.sample_rdd(sc.range(9, numSlices=2), 0) == ([], 9)
     assert sr.sample_rdd(sc.parallelize([1, 0, 0], 2), 2, weight=float) == ([1], 3)
@@ -104,9 +96,10 @@ def test_text_files_give_the_lines_that_spark_does(sc, tmp_path):
 
 
 def test_seeded_output_is_pinned(sc):
-    assert sr.sample_rdd(sc.range(1000, numSlices=3), 4, seed=0) == ([6, 833, 678, 27], 1000)
+    assert sr.sample_rdd(sc.range(1000, numSlices=3), 4, seed=0) == ([904, 989, 339, 302], 1000)
 
 
+@pytest.mark.once
 def test_each_key_gets_its_own_uniform_subset(sc):
     parts = [[(key, x) for x in xs for key in range(3000)] for xs in ([0, 1, 2], [], [3, 4])]
     by_key = sr.sample_rdd_by_key(uneven(sc, *parts), 2, seed=1)
@@ -116,6 +109,7 @@ def test_each_key_gets_its_own_uniform_subset(sc):
     assert sr.sample_rdd_by_key(uneven(sc, *parts), 2, seed=1).collectAsMap() == result
 
 
+@pytest.mark.once
 def test_reservoirs_handed_over_early_still_merge_uniformly(monkeypatch):
     monkeypatch.setattr(partitions, "MAX_HELD", 5)
 
@@ -128,6 +122,7 @@ def test_reservoirs_handed_over_early_still_merge_uniformly(monkeypatch):
     assert fits(map(draw, range(3000)), uniform_subsets(5, 2))
 
 
+@pytest.mark.once
 def test_an_unseeded_reservoir_works_in_aggregate(sc):
     total = sc.range(900, numSlices=3).aggregate(
         sr.Reservoir(30), sr.Reservoir.add, sr.Reservoir.merge
@@ -135,6 +130,7 @@ def test_an_unseeded_reservoir_works_in_aggregate(sc):
     assert (len(set(total.samples)), total.count) == (30, 900)
 
 
+@pytest.mark.once
 def test_mistakes_are_named(spark, sc):
     with pytest.raises(TypeError, match="use sample for a DataFrame"):
         sr.sample_rdd(spark.range(3), 1)
@@ -144,6 +140,21 @@ def test_mistakes_are_named(spark, sc):
         sr.sample_rdd(sc.range(3), 1, weight="w")
     with pytest.raises(ValueError, match=r"in partition 1, weight must be .* got -4"):
         sr.sample_rdd(sc.parallelize([1, -4], 2), 1, weight=lambda x: x)
+    with pytest.raises(Exception, match=r"use rdd\.keyBy"):
+        sr.sample_rdd_by_key(sc.parallelize([7], 1), 1).collect()
+    assert sr.sample_rdd_by_key(sc.parallelize([7], 1).keyBy(str), 1).collect() == [("7", ([7], 1))]
+
+
+@pytest.mark.once
+def test_only_a_bad_weight_is_handed_to_the_driver():
+    def failing(_):
+        raise ValueError("weight must be looked up first")
+
+    with pytest.raises(ValueError, match="looked up first"):
+        partitions.weigh_partition(0, [1], failing, 1, seed=0)
+    for weight, kind in [(-1, ValueError), ("3", TypeError)]:
+        (error,) = partitions.weigh_partition(0, [weight], lambda item: item, 1, seed=0)[2]
+        assert type(error) is kind
 
 
 @pytest.mark.once

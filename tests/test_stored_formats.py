@@ -16,12 +16,17 @@ from tests.dataframe.tables import ids
 FIXTURES = Path(__file__).with_name("fixtures")
 
 
+@pytest.mark.once
 def test_reservoirs_go_on_from_where_they_were_pickled(monkeypatch):
     data = (FIXTURES / "reservoirs-v1.pickle").read_bytes()
     uniform, weighted = pickle.loads(data)
-    assert uniform.extend(range(100, 999)).samples == sr.Reservoir(4, 1).extend(range(999)).samples
-    weighted.extend(range(100, 999), range(100, 999))
-    assert weighted.samples == sr.WeightedReservoir(4, 1).extend(range(999), range(999)).samples
+    # These are the samples that the release which pickled them gives for the whole stream.
+    assert uniform.extend(range(100, 999)).samples == [399, 833, 223, 119]
+    assert weighted.extend(range(100, 999), range(100, 999)).samples == [466, 554, 568, 696]
+    for old in (uniform, weighted):
+        with pytest.raises(ValueError, match="both reservoirs used seed 1"):
+            old.merge(type(old)(4, seed=1))
+        old.merge(type(old)(4, seed=2))
     assert uniform.count == weighted.count == 999
     monkeypatch.setattr(base, "PICKLE_FORMAT", 0)
     with pytest.raises(ValueError, match="upgrade spark-reservoir"):

@@ -34,7 +34,7 @@ def sample_batches(batches: Iterable[Any], k: int, seed: int | None = None) -> t
     if isinstance(batches, pa.Table | pa.RecordBatch) or _is_pandas(batches):
         batches = [batches]
     check_iterable("batches", batches)
-    rng = np.random.default_rng(derive_seed(resolve_seed(seed), "batches"))
+    rng = np.random.default_rng(derive_seed(resolve_seed(seed), "batches", k))
     pieces: list[Any] = []
     keys: list[NDArray[np.float64]] = []
     threshold, held, count = 1.0 if k else 0.0, 0, 0
@@ -44,7 +44,8 @@ def sample_batches(batches: Iterable[Any], k: int, seed: int | None = None) -> t
         drawn = rng.random(len(table))
         survivors = np.flatnonzero(drawn < threshold)
         survivors = survivors[_smallest(drawn[survivors], k)]
-        # An empty pandas piece still has a say in the result's types, as in one big read.
+        # Empty pieces are kept too. A pandas chunk with no survivor may still widen a column's
+        # type, and the result should have the types that reading everything at once would give.
         pieces.append(_take(table, survivors))
         keys.append(drawn[survivors])
         held += len(survivors)

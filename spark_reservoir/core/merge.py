@@ -23,14 +23,17 @@ def merge_samples(
     >>> merge_samples([(["a", "b"], 2), (["c", "d"], 1000)], 2, seed=1)
     (['c', 'd'], 1002)
 
-    The pairs must be uniform samples of disjoint inputs, drawn with different seeds. A union of at
-    most k items comes back whole and in order. A pair that holds fewer than min(k, count) samples
-    is a ValueError, since it may be asked for that many.
+    The pairs must be uniform samples of disjoint inputs, drawn independently: by one call of
+    `sample_partitions`, or with different seeds. A union of at most k items comes back whole and
+    in order. A pair that holds fewer than min(k, count) samples is a ValueError, since it may be
+    asked for that many.
     """
     k = check_size("k", k)
     check_iterable("pairs", pairs)
     checked = [_check_pair(index, pair, k) for index, pair in enumerate(pairs)]
-    return merge_pairs(checked, k, generator(resolve_seed(seed), "merge"))
+    # The counts go into the seed, so merging a merge's result does not replay its numbers.
+    counts = (count for _, count in checked if count)
+    return merge_pairs(checked, k, generator(resolve_seed(seed), "merge", k, *counts))
 
 
 def merge_pairs(
@@ -59,7 +62,8 @@ def draw_positions(counts: Sequence[int], k: int, rng: Random) -> list[list[int]
 def draw_quotas(counts: Sequence[int], k: int, rng: Random) -> list[int]:
     """Draw how many of k items each input gives: a multivariate hypergeometric draw.
 
-    Flipping k coins in proportion to the counts would be right per item and wrong per subset.
+    Choosing an input k times in proportion to the counts would ignore what was taken already, and
+    some subsets would come up more often than others.
     """
     return [len(positions) for positions in draw_positions(counts, k, rng)]
 

@@ -1,4 +1,7 @@
-"""What runs on an RDD's partitions. It needs only the standard library, as executors may."""
+"""What runs on an RDD's partitions. Executors may have nothing but the standard library.
+
+Each function takes the seed of one call, into which `rdd.py` has already hashed the design and k.
+"""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from itertools import tee
@@ -9,11 +12,16 @@ from spark_reservoir.core.checks import describe
 from spark_reservoir.core.merge import merge_pairs, subsample
 from spark_reservoir.core.reservoir import reservoir_sample_and_count
 from spark_reservoir.core.seeds import derive_seed, generator
-from spark_reservoir.core.weighted import Entry, WeightedReservoir
+from spark_reservoir.core.weighted import (
+    Entry,
+    WeightedReservoir,
+    WeightTypeError,
+    WeightValueError,
+)
 
 T = TypeVar("T")
 
-# A pair, led by (partition, serial number): a name for it that is the same in every run.
+# This is (name, samples, count). The name is (partition, serial number), the same in every run.
 NamedPair = tuple[tuple[int, int], list[T], int]
 
 # Per-key reservoirs are handed to the shuffle when they hold this many items, to bound memory.
@@ -36,10 +44,11 @@ def weigh_partition(
     offered, weighed = tee(items)
     try:
         reservoir.extend(offered, map(weight, weighed))
-    except (TypeError, ValueError) as error:
-        if not str(error).startswith("weight must"):
-            raise
-        return [], 0, [type(error)(f"in partition {index}, {error}")]
+    except (WeightTypeError, WeightValueError) as error:
+        # Only builtin types can travel back from an executor that lacks this package.
+        kind = TypeError if isinstance(error, TypeError) else ValueError
+        return [], 0, [kind(f"in partition {index}, {error}")]
+    # Positions settle ties between keys, so each partition numbers its items in its own range.
     return reservoir._entries(offset=index << 64), reservoir.count, []
 
 

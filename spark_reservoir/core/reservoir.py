@@ -27,7 +27,7 @@ def reservoir_sample_and_count(
     """Draw k items uniformly in one pass and O(k) memory, and count the input.
 
     >>> reservoir_sample_and_count(range(1000), 3, seed=1)
-    ([80, 840, 129], 1000)
+    ([451, 304, 107], 1000)
 
     Input shorter than k comes back whole and in order. Otherwise the order is unspecified.
     """
@@ -47,11 +47,13 @@ class Reservoir(BaseReservoir, Generic[T]):
     change the sample.
     """
 
+    _DESIGN = "reservoir"
+
     def __init__(self, k: int, seed: int | None = None) -> None:
         super().__init__(k, seed)
         self._samples: list[T] = []
-        self._threshold = 1.0  # Li's W
-        self._next = _NEVER  # once full: the position of the next item to keep
+        self._threshold = 1.0  # This is W, the largest key held.
+        self._next = _NEVER  # Once the reservoir is full, this is the next position to keep.
 
     @property
     def samples(self) -> list[T]:
@@ -104,7 +106,8 @@ class Reservoir(BaseReservoir, Generic[T]):
             self._fill(islice(items, min(self._k - self._count, _NEVER)))
             if self._count < self._k:
                 return
-        # compress uses up one tick per item, so skipped items are counted without any bytecode.
+        # Skipped items must be counted, and a Python loop over them would be slow. `compress`
+        # takes one tick for each item, in C, so the ticks that are left over give the count.
         ticks = repeat(True, _NEVER - self._count)
         counted = compress(items, ticks)
         position = self._count
@@ -130,7 +133,8 @@ class Reservoir(BaseReservoir, Generic[T]):
 
     def _start_skipping(self) -> None:
         if 0 < self._k <= self._count:
-            # The k-th smallest of `count` uniform keys, whichever items hold them.
+            # W is the k-th smallest of `count` uniform keys, which has a Beta distribution. It
+            # does not depend on which items were kept, so it can be drawn afresh after a merge.
             rng = self._generator()
             self._threshold = rng.betavariate(self._k, self._count - self._k + 1)
             self._next = self._count + _gap(self._threshold, rng.random())

@@ -17,11 +17,19 @@ from spark_reservoir.core.checks import check_iterable, describe
 
 T = TypeVar("T")
 
-# (-log key, position, item). The position settles ties, so items are never compared.
+# An entry is (-log key, position, item). The position settles ties, so items are never compared.
 Entry = tuple[float, int, T]
 
 _MISSING: Any = object()
 _TINY = 5e-324
+
+
+class WeightValueError(ValueError):
+    """A weight is missing, negative, NaN or infinite."""
+
+
+class WeightTypeError(TypeError):
+    """A weight is not a number."""
 
 
 class WeightedReservoir(BaseReservoir, Generic[T]):
@@ -34,10 +42,12 @@ class WeightedReservoir(BaseReservoir, Generic[T]):
     not a number is an error, and the items before it stay offered.
     """
 
+    _DESIGN = "weighted reservoir"
+
     def __init__(self, k: int, seed: int | None = None) -> None:
         super().__init__(k, seed)
-        self._heap: list[Entry[T]] = []  # the largest key is on top
-        self._jump = 0.0  # the hazard left before the next item is kept
+        self._heap: list[Entry[T]] = []  # The entry with the largest key is on top.
+        self._jump = 0.0  # This is what is left of the current exponential draw.
 
     @property
     def samples(self) -> list[T]:
@@ -73,8 +83,9 @@ class WeightedReservoir(BaseReservoir, Generic[T]):
         return [(key, offset + position, item) for key, position, item in self._heap]
 
     def _offer(self, pairs: Iterable[tuple[T, Any]]) -> "WeightedReservoir[T]":
-        # An item beats the threshold t when E < w t. Exponentials are memoryless, so one draw
-        # serves a whole run of items, and what is left of it is the winner's E.
+        # Let t be the largest key held. An item enters if its key is smaller, that is if E < w t.
+        # If it does not, E - w t is again exponential, and serves as the next item's E. So one
+        # draw, the jump, shrinks from item to item until one of them enters.
         jump, count, root = self._jump, self._count, self._root_threshold()
         try:
             for item, weight in pairs:
@@ -85,7 +96,7 @@ class WeightedReservoir(BaseReservoir, Generic[T]):
                         count += 1
                         continue
                 except (TypeError, ValueError, ArithmeticError):
-                    pass  # the check below names the fault
+                    pass  # The check below names the fault.
                 jump = self._keep(item, _check_weight(item, weight, count), count, jump)
                 root = self._root_threshold()
                 count += 1
@@ -125,7 +136,7 @@ def _check_weight(item: object, weight: Any, position: int) -> float:
     with suppress(TypeError, ArithmeticError):
         if weight >= 0 and float(weight) < inf:
             return float(weight)
-    kind = ValueError if weight is None or hasattr(weight, "__float__") else TypeError
+    kind = WeightValueError if weight is None or hasattr(weight, "__float__") else WeightTypeError
     raise kind(
         f"weight must be a finite number, 0 or more, got {describe(weight)} at position "
         f"{position}; use 0 for an item that must not be drawn"

@@ -49,12 +49,8 @@ def test_an_empty_reader_keeps_its_schema():
 
 
 def test_seeded_output_is_pinned():
-    assert sr.sample_batches(pa.table({"x": range(100)}), 4, 0)[0]["x"].to_pylist() == [
-        3,
-        51,
-        72,
-        79,
-    ]
+    table, _ = sr.sample_batches(pa.table({"x": range(100)}), 4, 0)
+    assert table["x"].to_pylist() == [3, 42, 89, 95]
 
 
 def test_bad_batches_are_named():

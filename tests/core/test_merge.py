@@ -49,7 +49,7 @@ def test_a_short_union_comes_back_in_order():
 
 
 def test_seeded_output_is_pinned():
-    assert sr.merge_samples([("abc", 30), ("def", 40)], 3, seed=0)[0] == ["b", "d", "f"]
+    assert sr.merge_samples([("abc", 30), ("def", 40)], 3, seed=0)[0] == ["c", "e", "f"]
 
 
 @pytest.mark.parametrize(

@@ -69,7 +69,7 @@ def test_short_input_comes_back_whole_and_in_order():
 
 
 def test_seeded_output_is_pinned():
-    assert sr.reservoir_sample_and_count(range(100), 4, seed=0)[0] == [20, 1, 75, 51]
+    assert sr.reservoir_sample_and_count(range(100), 4, seed=0)[0] == [78, 41, 31, 71]
 
 
 def test_seeds_that_differ_in_sign_or_high_bits_are_unrelated():

@@ -68,7 +68,7 @@ def test_zero_is_never_drawn_and_items_are_never_compared():
 
 
 def test_seeded_output_is_pinned():
-    assert draw(range(100), 4, seed=0) == [31, 40, 52, 85]
+    assert draw(range(100), 4, seed=0) == [41, 92, 95, 97]
 
 
 @pytest.mark.parametrize("weight", [-1, float("nan"), float("inf"), None, "3"])
