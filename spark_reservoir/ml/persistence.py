@@ -8,7 +8,8 @@ from typing import Any
 from pyspark.ml.param import Params
 from pyspark.ml.util import DefaultParamsReader, DefaultParamsWriter, MLReader, MLWriter
 
-from spark_reservoir.spark.session import SPARK_4, delete_path
+from spark_reservoir.spark.paths import delete_path
+from spark_reservoir.spark.session import SPARK_4
 
 FORMAT = 1
 _FORMAT_KEY = "sparkReservoirFormat"

@@ -2,10 +2,12 @@
 
 import os
 import re
+from typing import Any
 
 from pyspark.sql import SparkSession
 
 from spark_reservoir.core.checks import describe
+from spark_reservoir.spark.session import is_connect
 
 PathLike = str | os.PathLike[str]
 
@@ -31,11 +33,13 @@ def list_files(spark: SparkSession, pattern: str) -> list[str] | None:
     """
     try:
         reader = spark.read.format("binaryFile").option("recursiveFileLookup", "true")
-        # Given one path that is missing or a pattern, Spark 4 logs a stack trace. Given two, none.
+        # Spark 4 logs a stack trace when its only path is missing or is a pattern. It stays quiet
+        # when it is given two paths, and it still lists each file once.
         return reader.load([pattern, pattern]).inputFiles()
     except Exception as error:
-        if "PATH_NOT_FOUND" in str(error):
+        if error_condition(error) == "PATH_NOT_FOUND":
             return None
+        # These are Hadoop's errors, for which Spark has no condition.
         if unknown := re.search(
             r"No FileSystem for scheme \S+|Class \S+FileSystem not found", str(error)
         ):
@@ -43,3 +47,35 @@ def list_files(spark: SparkSession, pattern: str) -> list[str] | None:
                 f"Spark cannot reach {pattern} ({unknown[0]}); check the path, or add its connector"
             ) from None
         raise
+
+
+def delete_path(spark: Any, path: str) -> None:
+    """Delete a file or folder, if it exists, on any file system that Spark reaches."""
+    if is_connect(spark):
+        _delete_on_server(spark, path)
+        return
+    # pyspark.ml has a helper for this, but in Spark 3.5 it cannot be imported without distutils.
+    target = getattr(spark._jvm, "org.apache.hadoop.fs.Path")(path)
+    file_system = target.getFileSystem(spark._jsparkSession.sessionState().newHadoopConf())
+    if not file_system.delete(target, True) and file_system.exists(target):
+        raise OSError(f"Spark cannot delete {path}; check that you may write there")
+
+
+def error_condition(error: Exception) -> str | None:
+    """Spark's name for an error, such as PATH_NOT_FOUND. Spark 3.5 calls it the error class."""
+    ask = getattr(error, "getCondition", None) or getattr(error, "getErrorClass", None)
+    return None if ask is None else ask()
+
+
+def _delete_on_server(spark: Any, path: str) -> None:
+    """Spark Connect has no call that deletes, except the one behind a model's `overwrite`."""
+    from pyspark.ml import util
+    from pyspark.ml.connect.serialize import serialize
+    from pyspark.sql.connect import proto
+
+    # PySpark's own wrapper would send this to the thread's active session, if it has one.
+    method = proto.Fetch.Method(method="handleOverwrite", args=serialize(spark.client, path, True))
+    command = proto.Command()
+    command.ml_command.fetch.obj_ref.id = util.ML_CONNECT_HELPER_ID
+    command.ml_command.fetch.methods.append(method)
+    spark.client.execute_command(command)

@@ -11,7 +11,7 @@ from spark_reservoir.core.checks import describe
 
 Ranges = list[list[int]]
 
-# The number of an id that does not end in one.
+# An id that does not end in a number is given this one. It is not -1, which would join up with 0.
 _NONE = -2
 
 
@@ -27,7 +27,7 @@ def check_batch_id(batch_id: object) -> str:
 
 @dataclass(frozen=True)
 class BatchIds:
-    # For each prefix, sorted and disjoint [first, last] ranges of the numbers that follow it.
+    # Each prefix has sorted, disjoint [first, last] ranges of the numbers that have followed it.
     ranges: dict[str, Ranges] = field(default_factory=dict)
 
     @classmethod

@@ -1,169 +1,177 @@
 """Reading and committing versions. docs/store-format.md explains why the steps are safe."""
 
 import time
+import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import TypeVar
 from uuid import uuid4
 
-from pyspark.sql import DataFrame, SparkSession
-from pyspark.sql import functions as F
-from pyspark.sql.types import StructType
+from pyspark.sql import DataFrame
 
-from spark_reservoir.spark.paths import escaped
-from spark_reservoir.spark.session import delete_path
-from spark_reservoir.store.listing import Attempt, Listing, version_folder
-from spark_reservoir.store.manifest import Manifest, damaged
+from spark_reservoir.store.clearing import clear_attempt, clear_versions
+from spark_reservoir.store.failures import WriteConflict, damaged
+from spark_reservoir.store.files import Files
+from spark_reservoir.store.listing import Attempt, Listing
+from spark_reservoir.store.manifest import Manifest
 
 T = TypeVar("T")
 
-# A session may be set to skip bad files, which would quietly shorten the sample.
-_STRICT = {"ignoreCorruptFiles": "false", "ignoreMissingFiles": "false"}
-_READ_TRIES, _TIE_WAITS = 5, 10
-
-
-class WriteConflict(RuntimeError):
-    """Another writer changed the store during an update."""
+_READ_TRIES = 5
+# In a tie, one writer waits this many times, for this many seconds each.
+_TIE_WAITS, _TIE_SECONDS = 10, 0.2
 
 
 @dataclass(frozen=True)
 class Version:
     attempt: Attempt
     manifest: Manifest
+    # A writer clears older versions last. Until they are gone, this one may yet give way.
+    settled: bool = False
+
+    def is_whole(self, listing: Listing) -> bool:
+        found = listing.find(self.attempt)
+        return bool(found.manifest) and set(self.manifest.files) <= set(found.rows)
 
 
 @dataclass(frozen=True)
 class Folder:
-    spark: SparkSession
-    path: str
+    files: Files
 
     def read(self, use: Callable[[Version | None], T]) -> T:
         """Call `use` on the newest version, and again if a writer clears that one meanwhile."""
         for _ in range(_READ_TRIES):
-            listing = self._list()
+            listing = self.files.listing()
             try:
                 return use(self._newest(listing))
             except Exception:
-                if self._list().committed == listing.committed:
+                if self.files.listing().committed == listing.committed:
                     raise
-        raise WriteConflict(f"the store at {self.path} keeps changing as it is read; try again")
+        raise WriteConflict(
+            f"the store at {self.files.path} keeps changing as it is read; try again"
+        )
 
     def rows(self, version: Version) -> DataFrame | None:
-        """The stored rows with their keys, or None before the first batch."""
-        if version.manifest.schema is None:
-            return None
-        schema = StructType.fromJson(version.manifest.schema)
-        return self._read_rows(version.attempt, version.manifest.files, schema)
+        return self.files.read_rows(version.attempt, version.manifest)
 
-    def commit(self, manifest: Manifest, rows: DataFrame | None = None) -> None:
-        """Make `manifest` and `rows` the newest version, or raise and leave the store as it was."""
-        attempt = Attempt(manifest.version, uuid4().hex)
+    def commit(self, parent: Version | None, manifest: Manifest, rows: DataFrame | None) -> None:
+        """Make `manifest` and `rows` the version after `parent`, which is None at creation.
+
+        If this returns, every later version is built on this one. If it raises, the store is
+        whole, with or without this version.
+        """
+        number = 0 if parent is None else parent.attempt.version + 1
+        attempt = Attempt(number, uuid4().hex)
+        ours, listing = self._propose(parent, attempt, replace(manifest, version=number), rows)
+
+        # This writer has won its version. It never withdraws from here on, because it may have
+        # deleted the rows of the only other candidate.
+        if losers := [a for a in listing.attempts if a.version == number and a != attempt]:
+            for loser in losers:
+                clear_attempt(self.files, listing, loser)
+            self._confirm(parent, ours)
+        # A listing is no snapshot, and can miss a rival that is cleared while it runs. The parent
+        # would have been cleared before that rival, so one more listing tells.
+        listing = self._confirm(parent, ours)
+        if rows is not None and listing.attempts[-1].version > number:
+            # Those rows may be built on a loser. Winning their version too puts an end to them.
+            self.commit_again(ours)
+            return
         try:
-            if rows is not None:
-                self._write_rows(attempt, rows)
-            listing = self._check_alone(attempt)
-            if rows is not None:
-                files = next((found.rows for found in listing.attempts if found == attempt), [])
-                held = self._read_rows(attempt, files, rows.schema).count()
-                manifest = replace(manifest, rows=held, files=files, schema=rows.schema.jsonValue())
-            self._write_manifest(attempt, manifest)
-            listing = self._check_alone(attempt, manifest)
+            known = {} if parent is None else {parent.attempt: parent.manifest}
+            clear_versions(self.files, listing, number, known)
         except Exception as error:
-            self._withdraw(attempt)
-            if not isinstance(error, WriteConflict):
-                self._check_alone(attempt)  # a rival may have cleared what this one was using
-            raise
-        # The commit stands whatever happens here, and the next one clears what this one leaves.
-        with suppress(Exception):
-            self._clear(listing, keep=attempt)
+            warnings.warn(
+                f"the store at {self.files.path} is up to date, but its old versions could not be "
+                f"deleted ({error!s:.200}); the next update tries again",
+                stacklevel=2,
+            )
 
-    def _list(self) -> Listing:
-        for _ in range(_READ_TRIES - 1):
-            with suppress(Exception):  # listing fails if a writer deletes a folder under it
-                return Listing.of(self.spark, self.path)
-        return Listing.of(self.spark, self.path)
+    def commit_again(self, version: Version) -> None:
+        """Make sure of a version that might give way, by committing its content on top of it."""
+        self.commit(version, version.manifest, self.rows(version))
 
     def _newest(self, listing: Listing) -> Version | None:
-        if not listing.committed:
+        path, committed = self.files.path, listing.committed
+        if not committed:
             if listing.foreign:
                 raise ValueError(
-                    f"{self.path} holds other data, such as {listing.foreign[0]}; "
+                    f"{path} holds other data, such as {listing.foreign[0]}; "
                     "give the store a new or empty folder"
                 )
             if listing.attempts:
-                raise damaged(self.path, "it has rows but no manifest")
+                raise damaged(path, "it has rows but no manifest")
             return None
-        newest = listing.committed[-1].version
-        # Of two tries at one version, the winner has deleted the loser's rows.
-        for attempt in (found for found in listing.committed if found.version == newest):
-            manifest = self._read_manifest(attempt)
-            if not (missing := set(manifest.files) - set(attempt.rows)):
-                return Version(attempt, manifest)
-        raise damaged(self.path, f"its rows are missing ({attempt.folder}/rows/{min(missing)})")
+        number = committed[-1].version
+        candidates = [
+            Version(attempt, self.files.read_manifest(attempt), committed[0].version == number)
+            for attempt in committed
+            if attempt.version == number
+        ]
+        first = candidates[0]
+        # Two tries at creation have no rows to show which of them won.
+        if number == 0 and any(c.manifest.settings != first.manifest.settings for c in candidates):
+            raise WriteConflict(
+                f"two writers created the store at {path} at once, with different settings; if "
+                "this lasts, delete it, as it holds no rows yet, and create it again"
+            )
+        # Of two tries at a later version, the winner has deleted the loser's rows.
+        for candidate in candidates:
+            if candidate.is_whole(listing):
+                return candidate
+        missing = min(set(first.manifest.files) - set(first.attempt.rows))
+        raise damaged(path, f"its rows are missing ({first.attempt.folder}/rows/{missing})")
 
-    def _read_manifest(self, attempt: Attempt) -> Manifest:
-        file = f"{self.path}/{attempt.folder}/manifest/{attempt.manifest[0]}"
+    def _propose(
+        self, parent: Version | None, attempt: Attempt, manifest: Manifest, rows: DataFrame | None
+    ) -> tuple[Version, Listing]:
+        """Write the rows and the manifest, and withdraw them unless no rival has a manifest."""
         try:
-            lines = self.spark.read.options(**_STRICT).text(escaped(file)).collect()
+            if rows is not None:
+                self.files.write_rows(attempt, rows)
+            listing = self._check_alone(parent, attempt)
+            if rows is not None:
+                manifest = self.files.describe_rows(listing.find(attempt), manifest, rows)
+            self.files.write_manifest(attempt, manifest)
+            ours, listing = Version(attempt, manifest), self._check_alone(parent, attempt)
+            if not ours.is_whole(listing):
+                raise self._conflict()
         except Exception as error:
-            raise damaged(self.path, f"its manifest cannot be read ({file})") from error
-        return Manifest.from_json("\n".join(line for (line,) in lines), self.path)
+            # If withdrawing fails too, the store is as a killed writer leaves it, which is safe.
+            with suppress(Exception):
+                # The manifest goes first, so that none is ever left without its rows.
+                self.files.delete(f"{attempt.folder}/manifest")
+                self.files.delete(attempt.folder)
+            if not isinstance(error, WriteConflict):
+                # The real cause may be a rival who cleared the files that this writer was using.
+                self._check_alone(parent, attempt)
+            raise
+        return ours, listing
 
-    def _read_rows(self, attempt: Attempt, files: list[str], schema: StructType) -> DataFrame:
-        paths = (escaped(f"{self.path}/{attempt.folder}/rows/{name}") for name in files)
-        return self.spark.read.options(**_STRICT).schema(schema).parquet(*paths)
-
-    def _write_rows(self, attempt: Attempt, rows: DataFrame) -> None:
-        try:
-            rows.write.parquet(f"{self.path}/{attempt.folder}/rows")
-        except Exception as error:
-            if "WRITE_ANCIENT_DATETIME" not in str(error):
-                raise
-            raise ValueError(
-                "the batch has a date before 1582 or a time before 1900, which this Spark refuses "
-                "to write; set spark.sql.parquet.datetimeRebaseModeInWrite and "
-                "spark.sql.parquet.int96RebaseModeInWrite to CORRECTED"
-            ) from None
-
-    def _write_manifest(self, attempt: Attempt, manifest: Manifest) -> None:
-        line = self.spark.range(0, 1, 1, 1).select(F.lit(manifest.to_json()))
-        line.write.text(f"{self.path}/{attempt.folder}/manifest")
-
-    def _check_alone(self, attempt: Attempt, written: Manifest | None = None) -> Listing:
+    def _check_alone(self, parent: Version | None, attempt: Attempt) -> Listing:
+        """Check that the parent stands, and that nobody else has a manifest above it."""
         for _ in range(_TIE_WAITS):
-            listing = self._list()
-            rivals = [found for found in listing.committed if found.version >= attempt.version]
-            if len(rivals) < 2 or rivals[0] != attempt or rivals[-1].version > attempt.version:
+            listing = self.files.listing()
+            above = [found for found in listing.committed if found.version >= attempt.version]
+            if len(above) < 2 or above[0] != attempt or above[-1].version > attempt.version:
                 break
             # In a tie the first name waits for the others to withdraw, or none would ever win.
-            time.sleep(0.2)
-        alone = rivals == ([] if written is None else [attempt])
-        if not alone or (written is not None and rivals[0].rows != written.files):
-            raise WriteConflict(
-                f"another writer changed the store at {self.path}; run one writer at a time, and "
-                "offer this batch again, which is safe"
-            )
+            time.sleep(_TIE_SECONDS)
+        if above not in ([], [attempt]) or (parent and not parent.is_whole(listing)):
+            raise self._conflict()
         return listing
 
-    def _withdraw(self, attempt: Attempt) -> None:
-        # The manifest goes first, so that none is ever left without its rows.
-        self._delete(f"{attempt.folder}/manifest")
-        self._delete(attempt.folder)
+    def _confirm(self, parent: Version | None, ours: Version) -> Listing:
+        """Check that this version and its parent stand, and that no later one has a manifest."""
+        listing = self.files.listing()
+        standing = ours.is_whole(listing) and (parent is None or parent.is_whole(listing))
+        if not standing or listing.committed[-1].version > ours.attempt.version:
+            raise self._conflict()
+        return listing
 
-    def _clear(self, listing: Listing, keep: Attempt) -> None:
-        for attempt in listing.attempts:
-            if attempt == keep or attempt.version > keep.version:
-                continue
-            # An old version goes as a whole, with whatever a killed writer left hidden in it.
-            old = attempt.version < keep.version
-            folder = version_folder(attempt.version) if old else attempt.folder
-            if not listing.has_foreign_files(folder):
-                self._delete(folder)
-                continue
-            for kind, names in (("manifest", attempt.manifest), ("rows", attempt.rows)):
-                for name in names:
-                    self._delete(f"{attempt.folder}/{kind}/{name}")
-
-    def _delete(self, relative: str) -> None:
-        delete_path(self.spark, f"{self.path}/{relative}")
+    def _conflict(self) -> WriteConflict:
+        return WriteConflict(
+            f"another writer changed the store at {self.files.path}; run one writer at a time, "
+            "and offer this batch again, which is safe"
+        )

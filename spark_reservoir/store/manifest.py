@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from spark_reservoir.store.batch_ids import BatchIds
+from spark_reservoir.store.failures import damaged
 from spark_reservoir.store.settings import Settings
 
 FORMAT = 1
@@ -42,12 +43,6 @@ class Manifest:
             f"the store at {path} is in format {body['format']}, and this release reads up to "
             f"{FORMAT}; upgrade spark-reservoir"
         )
-
-
-def damaged(path: str, cause: str) -> ValueError:
-    return ValueError(
-        f"the store at {path} is damaged: {cause}; restore it from a copy, or start one elsewhere"
-    )
 
 
 def _checksum(body: dict[str, Any]) -> str:

@@ -1,5 +1,7 @@
 """`SampleStore`."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from datetime import date, timedelta
 from functools import partial
@@ -16,8 +18,10 @@ from spark_reservoir.spark.pinning import Pins
 from spark_reservoir.spark.session import described
 from spark_reservoir.store import keyed_rows
 from spark_reservoir.store.batch_ids import BatchIds, check_batch_id
+from spark_reservoir.store.failures import WriteConflict, damaged, disk_failures_named
+from spark_reservoir.store.files import Files
 from spark_reservoir.store.folder import Folder, Version
-from spark_reservoir.store.manifest import Manifest, damaged
+from spark_reservoir.store.manifest import Manifest
 from spark_reservoir.store.schema import check_columns, without_keys
 from spark_reservoir.store.settings import Settings
 
@@ -57,11 +61,8 @@ class SampleStore:
     ) -> None:
         settings, seed = Settings.parse(n, by, weight, time_col, half_life), check_seed(seed)
         self._folder = _folder(spark, path)
-        with described(spark, "SampleStore"):
-            stored = self._folder.read(lambda found: self._verified(found) if found else None)
-            if stored is None:
-                stored = Manifest(settings, resolve_seed(seed))
-                self._folder.commit(stored)
+        with self._running("SampleStore"):
+            stored = self._stored() or self._create(Manifest(settings, resolve_seed(seed)))
         differences = stored.settings.differences(settings)
         if differences or seed not in (None, stored.seed):
             raise ValueError(
@@ -73,13 +74,13 @@ class SampleStore:
     def open(cls, spark: SparkSession, path: PathLike) -> "SampleStore":
         """Open an existing store with the settings that it was created with."""
         store = cls._unchecked(spark, path)
-        with described(spark, "SampleStore.open"):
+        with store._running("SampleStore.open"):
             store._current(Pins(lazy=True))
         return store
 
     @property
     def path(self) -> str:
-        return self._folder.path
+        return self._folder.files.path
 
     @property
     def count(self) -> int:
@@ -103,14 +104,18 @@ class SampleStore:
         """
         rows, _ = unwrap(df)
         batch = check_batch_id(batch_id)
-        with described(self._folder.spark, "SampleStore.update"), Pins(transient=True) as pins:
-            manifest, held = self._current(Pins(lazy=True))
+        with self._running("SampleStore.update"), Pins(transient=True) as pins:
+            parent, held = self._current(Pins(lazy=True))
+            manifest = parent.manifest
             if batch in manifest.batches:
+                if not parent.settled:
+                    # Its writer never finished, and False must promise that the batch stays.
+                    self._folder.commit_again(parent)
                 return False
             check_columns(held, rows, "df")
             seed = derive_seed(manifest.seed, "batch", batch)
             new, count = keyed_rows.draw(rows, manifest.settings, seed, pins)
-            self._commit(manifest, held, new, count, BatchIds.of(batch))
+            self._commit(parent, held, new, count, BatchIds.of(batch))
         return True
 
     def merge(self, other: "SampleStore") -> "SampleStore":
@@ -123,9 +128,10 @@ class SampleStore:
             raise TypeError(
                 f"other must be a SampleStore, got {describe(other)}; use update for rows"
             )
-        with described(self._folder.spark, "SampleStore.merge"), Pins(transient=True) as pins:
-            ours, held = self._current(Pins(lazy=True))
-            theirs, new = other._current(pins)
+        with self._running("SampleStore.merge"), Pins(transient=True) as pins:
+            parent, held = self._current(Pins(lazy=True))
+            source, new = other._current(pins)
+            ours, theirs = parent.manifest, source.manifest
             if differences := theirs.settings.differences(ours.settings):
                 raise ValueError(f"other has {differences}; merge stores with the same settings")
             if (shared := ours.batches.shared_with(theirs.batches)) is not None:
@@ -135,11 +141,12 @@ class SampleStore:
                 )
             if new is not None:
                 if held is not None:
-                    # Either store may have gained columns. Spark matches the rest in any case.
+                    # Either store may have gained columns, so only shared ones must agree.
+                    # Spark's union matches their names whatever their letter case.
                     offered = {name.lower() for name in new.columns}
                     both = held.drop(*(n for n in held.columns if n.lower() not in offered))
                     check_columns(both, without_keys(new), "other")
-                self._commit(ours, held, new, theirs.count, theirs.batches)
+                self._commit(parent, held, new, theirs.count, theirs.batches)
         return self
 
     def sample(self) -> DataFrame:
@@ -147,8 +154,8 @@ class SampleStore:
 
         Its columns are nullable. Before the first batch it has no rows and no columns.
         """
-        spark = self._folder.spark
-        with described(spark, "SampleStore.sample"), Pins() as pins:
+        spark = self._folder.files.spark
+        with self._running("SampleStore.sample"), Pins() as pins:
             _, rows = self._current(pins)
         return spark.range(0).drop("id") if rows is None else without_keys(rows)
 
@@ -183,6 +190,24 @@ class SampleStore:
         store._folder = _folder(spark, path)
         return store
 
+    @contextmanager
+    def _running(self, name: str) -> Iterator[None]:
+        with described(self._folder.files.spark, name), disk_failures_named(self.path):
+            yield
+
+    def _create(self, manifest: Manifest) -> Manifest:
+        """Create the store, or return what another writer has created at the same moment."""
+        try:
+            self._folder.commit(None, manifest, None)
+        except WriteConflict:
+            if (theirs := self._stored()) is None:
+                raise
+            return theirs
+        return manifest
+
+    def _stored(self) -> Manifest | None:
+        return self._folder.read(lambda found: self._verified(found) if found else None)
+
     def _newest(self) -> Version:
         return self._folder.read(self._existing)
 
@@ -195,12 +220,12 @@ class SampleStore:
         self._whole_rows(version, Pins(lazy=True))
         return version.manifest
 
-    def _current(self, pins: Pins) -> tuple[Manifest, DataFrame | None]:
-        """The newest manifest and its rows, which are checked to be all there."""
+    def _current(self, pins: Pins) -> tuple[Version, DataFrame | None]:
+        """The newest version and its rows, which are checked to be all there."""
 
-        def load(found: Version | None) -> tuple[Manifest, DataFrame | None]:
+        def load(found: Version | None) -> tuple[Version, DataFrame | None]:
             version = self._existing(found)
-            return version.manifest, self._whole_rows(version, pins)
+            return version, self._whole_rows(version, pins)
 
         return self._folder.read(load)
 
@@ -219,17 +244,17 @@ class SampleStore:
         return rows
 
     def _commit(
-        self, old: Manifest, held: DataFrame | None, new: DataFrame, count: int, batches: BatchIds
+        self, parent: Version, held: DataFrame | None, new: DataFrame, count: int, batches: BatchIds
     ) -> None:
-        settings, total = old.settings, old.count + count
-        manifest = replace(old, version=old.version + 1, count=total, batches=old.batches | batches)
-        self._folder.commit(manifest, keyed_rows.combine(held, new, settings))
+        old = parent.manifest
+        manifest = replace(old, count=old.count + count, batches=old.batches | batches)
+        self._folder.commit(parent, manifest, keyed_rows.combine(held, new, old.settings))
 
 
 def _folder(spark: SparkSession, path: PathLike) -> Folder:
     check_session(spark)
     text = check_path("path", path)
-    return Folder(spark, text.rstrip("/") or text)
+    return Folder(Files(spark, text.rstrip("/") or text))
 
 
 def _offer_micro_batch(path: str, checkpoint: str, batch: DataFrame, number: int) -> None:
@@ -237,5 +262,6 @@ def _offer_micro_batch(path: str, checkpoint: str, batch: DataFrame, number: int
     spark = batch.sparkSession
     query = spark.read.schema("id string").json(escaped(f"{checkpoint}/metadata")).collect()[0]
     if not SampleStore._unchecked(spark, path).update(batch, f"stream:{query['id']}:{number}"):
-        # A stateful query saves its state only as the batch is read, on a replay too.
+        # The store has skipped a replayed batch. It must still be read, because a stateful query
+        # saves its state only while its batch is being read.
         batch.write.format("noop").mode("overwrite").save()

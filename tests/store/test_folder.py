@@ -4,79 +4,43 @@ import json
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import replace
+from uuid import UUID
 
 import pytest
 
 import spark_reservoir as sr
-from spark_reservoir.store import manifest
-from spark_reservoir.store.folder import Folder, WriteConflict
+from spark_reservoir.store import folder, manifest
+from spark_reservoir.store.failures import WriteConflict
+from spark_reservoir.store.files import Files
 from tests.dataframe.tables import ids
-from tests.store.conftest import snapshot
+from tests.store.conftest import (
+    AFTER_BATCH,
+    Killed,
+    batch,
+    interrupt,
+    one_attempt_is_left,
+    snapshot,
+)
 
-
-class Killed(BaseException):
-    """Passes every handler, so the folder is left as a killed process would leave it."""
-
-
-def batch(spark, number):
-    return spark.range(100 * number, 100 * number + 100, 1, 2)
-
-
-@pytest.fixture(scope="module")
-def one_batch(spark, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("template")
-    sr.SampleStore(spark, folder, 10, seed=1).update(batch(spark, 0), 0)
-    return folder
-
-
-@pytest.fixture
-def store(spark, one_batch, path):
-    shutil.copytree(one_batch, path)
-    return sr.SampleStore.open(spark, path)
-
-
-@pytest.fixture(scope="module")
-def undisturbed(spark, one_batch, tmp_path_factory):
-    folder = shutil.copytree(one_batch, tmp_path_factory.mktemp("undisturbed") / "store")
-    store = sr.SampleStore.open(spark, folder)
-    for number in (1, 2):
-        store.update(batch(spark, number), number)
-    return ids(store.sample())
-
-
-def interrupt(monkeypatch, step, when, action):
-    """Run `action` once, just before or after a step of the commit."""
-    original = getattr(Folder, step)
-
-    def interrupted(*arguments, **options):
-        monkeypatch.setattr(Folder, step, original)
-        if when == "after":
-            original(*arguments, **options)
-        action()
-        if when == "before":
-            original(*arguments, **options)
-
-    monkeypatch.setattr(Folder, step, interrupted)
-
-
-def one_attempt_is_left(path):
-    return len(list(path.glob("v*"))) == len(list(path.glob("v*/*"))) == 1
+pytestmark = pytest.mark.once
 
 
 @pytest.mark.parametrize(
     ("step", "when", "fault", "applied"),
     [
-        ("_write_rows", "before", OSError, False),
-        ("_write_rows", "after", Killed, False),
-        ("_write_manifest", "before", OSError, False),
-        ("_write_manifest", "after", OSError, False),
-        ("_write_manifest", "after", Killed, True),
-        ("_clear", "before", OSError, True),
-        ("_delete", "after", Killed, True),
+        ("write_rows", "before", OSError, False),
+        ("write_rows", "after", Killed, False),
+        ("write_manifest", "before", OSError, False),
+        ("write_manifest", "after", OSError, False),
+        ("write_manifest", "after", Killed, True),
+        ("delete", "before", OSError, True),
+        ("delete", "after", Killed, True),
     ],
 )
+@pytest.mark.filterwarnings("ignore:.*old versions could not be deleted")
 def test_a_fault_at_any_step_is_all_or_nothing(
-    spark, store, path, undisturbed, monkeypatch, step, when, fault, applied
+    spark, store, path, monkeypatch, step, when, fault, applied
 ):
     def fail():
         raise fault
@@ -84,60 +48,141 @@ def test_a_fault_at_any_step_is_all_or_nothing(
     interrupt(monkeypatch, step, when, fail)
     with suppress(fault):
         store.update(batch(spark, 1), 1)
-    reopened = sr.SampleStore.open(spark, path)
-    assert reopened.count == (200 if applied else 100)
-    assert reopened.update(batch(spark, 1), 1) is not applied
-    reopened.update(batch(spark, 2), 2)
-    assert (ids(reopened.sample()), reopened.count) == (undisturbed, 300)
+    assert store.count == (200 if applied else 100)
+    assert store.update(batch(spark, 1), 1) is not applied
+    assert (ids(store.sample()), store.count) == (AFTER_BATCH[1], 200)
     assert one_attempt_is_left(path)
 
 
 @pytest.mark.parametrize(
     ("step", "when"),
-    [("_write_rows", "before"), ("_write_rows", "after"), ("_write_manifest", "before")],
+    [("write_rows", "before"), ("write_rows", "after"), ("write_manifest", "before")],
 )
-def test_a_rival_who_commits_first_wins(spark, store, path, undisturbed, monkeypatch, step, when):
+def test_a_rival_who_commits_first_wins(spark, store, monkeypatch, step, when):
     interrupt(monkeypatch, step, when, lambda: store.update(batch(spark, 2), 2))
-    with pytest.raises(WriteConflict, match="another writer"):
+    with pytest.raises(WriteConflict, match="offer this batch again"):
         store.update(batch(spark, 1), 1)
     assert store.count == 200
     assert store.update(batch(spark, 1), 1)
-    assert ids(store.sample()) == undisturbed
+    assert ids(store.sample()) == AFTER_BATCH[2]
+
+
+def test_a_slow_writer_who_cannot_see_its_rivals_misses_its_parent(spark, store, path, monkeypatch):
+    listing = Files.listing
+
+    def without_later_versions(files):
+        # A listing that runs while the rivals commit and clear can miss every one of them.
+        found = listing(files)
+        return replace(found, attempts=[a for a in found.attempts if a.version <= 2])
+
+    def two_rivals_commit_and_clear():
+        for number in (2, 3):
+            store.update(batch(spark, number), number)
+        monkeypatch.setattr(Files, "listing", without_later_versions)
+
+    write_rows = Files.write_rows
+
+    def write_late(files, attempt, rows):
+        monkeypatch.setattr(Files, "write_rows", write_rows)
+        rows = rows.localCheckpoint()
+        two_rivals_commit_and_clear()
+        write_rows(files, attempt, rows)
+
+    monkeypatch.setattr(Files, "write_rows", write_late)
+    with pytest.raises(WriteConflict, match="another writer"):
+        store.update(batch(spark, 1), 1)
+    monkeypatch.undo()
+    assert (store.count, len(list(path.glob("v*/*")))) == (300, 1)
+
+
+def test_an_update_built_on_a_loser_does_not_displace_the_winner(
+    spark, store, path, tmp_path, monkeypatch
+):
+    # The loser's attempt is in the store just while the next writer reads it and writes its rows.
+    elsewhere = shutil.copytree(path, tmp_path / "elsewhere")
+    sr.SampleStore.open(spark, elsewhere).update(spark.range(7), "lost")
+    store.update(batch(spark, 1), 1)
+    (theirs,) = elsewhere.glob("v*/*")
+    loser = shutil.copytree(theirs, path / theirs.parent.name / ("0" * 32))
+    interrupt(monkeypatch, "write_rows", "after", lambda: shutil.rmtree(loser))
+    with pytest.raises(WriteConflict, match="another writer"):
+        store.update(batch(spark, 2), 2)
+    assert store.count == 200
 
 
 def test_a_loser_killed_before_it_withdraws_does_not_displace_the_winner(spark, store, monkeypatch):
-    def kill(*_):
+    def kill():
         raise Killed
 
-    interrupt(monkeypatch, "_write_manifest", "before", lambda: store.update(spark.range(7), "won"))
-    monkeypatch.setattr(Folder, "_withdraw", kill)
+    def rival_wins():
+        store.update(spark.range(7), "won")
+        interrupt(monkeypatch, "delete", "before", kill)
+
+    names = iter(["0", "f"])  # The loser comes first in a listing.
+    monkeypatch.setattr(folder, "uuid4", lambda: UUID(next(names) * 32))
+    monkeypatch.setattr(folder, "_TIE_WAITS", 1)
+    interrupt(monkeypatch, "write_manifest", "before", rival_wins)
     with pytest.raises(Killed):
         store.update(batch(spark, 1), 1)
     assert store.count == 107
 
 
-def test_two_writers_at_once_lose_nothing(spark, store, path, undisturbed):
+def test_two_writers_at_once_lose_nothing(spark, store, path):
     def offer(number):
         for _ in range(20):
             with suppress(WriteConflict):
-                return sr.SampleStore.open(spark, path).update(batch(spark, number), number)
+                return store.update(batch(spark, number), number)
         raise AssertionError("no turn in 20 tries")
 
     with ThreadPoolExecutor(2) as threads:
         list(threads.map(offer, [1, 2]))
-    assert (ids(store.sample()), store.count) == (undisturbed, 300)
+    assert (ids(store.sample()), store.count) == (AFTER_BATCH[2], 300)
     assert not (path / "v0000000001").exists()
 
 
+def test_a_slow_creator_opens_the_store_that_a_rival_made(spark, path, monkeypatch):
+    def rival():
+        sr.SampleStore(spark, path, 10, seed=5).update(batch(spark, 0), 0)
+
+    interrupt(monkeypatch, "write_manifest", "before", rival)
+    store = sr.SampleStore(spark, path, 10)
+    assert (store.seed, store.count, len(list(path.glob("v*/*")))) == (5, 100, 1)
+
+
+def test_a_killed_creator_does_not_replace_the_settings(spark, path, tmp_path):
+    store = sr.SampleStore(spark, path, 10)
+    sr.SampleStore(spark, tmp_path / "loser", 3)
+    shutil.copytree(tmp_path / "loser", path, dirs_exist_ok=True)
+    with pytest.raises(WriteConflict, match="delete it, as it holds no rows yet"):
+        store.update(batch(spark, 0), 0)
+    shutil.rmtree(path)
+    assert sr.SampleStore(spark, path, 10).settings.n == 10
+
+
 def test_files_that_the_store_did_not_write_are_never_cleared(spark, store, path):
-    (rows,) = path.glob("v*/*/rows")
-    notes = [path / "notes.txt", rows / "mine.parquet", rows.parents[1] / "empty"]
+    ours = only(path, "rows")
+    attempt = ours.parents[1]
+    notes = [path / "notes.txt", attempt.parent / "empty", attempt / "manifest" / "a.txt"]
+    notes += [
+        ours.with_name("mine.parquet"),
+        ours.with_name(f"part-00001-{UUID(int=1)}-c000.parquet"),
+    ]
     for note in notes:
         note.touch()
-    store.update(batch(spark, 1), 1)
-    assert [note.exists() for note in notes] == [True] * 3
-    assert not list(rows.glob("part-*"))
-    assert store.sample().count() == 10
+    for number in (1, 2):
+        store.update(batch(spark, number), number)
+    assert [note.exists() for note in notes] == [True] * len(notes)
+    assert not ours.exists()
+    assert store.count == 300
+
+
+def test_old_versions_that_cannot_be_deleted_are_reported(spark, store, monkeypatch):
+    def refuse():
+        raise PermissionError("no deletes here")
+
+    interrupt(monkeypatch, "delete", "before", refuse)
+    with pytest.warns(UserWarning, match="could not be deleted .no deletes here"):
+        assert store.update(batch(spark, 1), 1)
 
 
 def rewrite(file, data):

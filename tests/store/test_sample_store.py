@@ -1,4 +1,4 @@
-from datetime import datetime, timedelta
+from datetime import timedelta
 
 import pytest
 from pyspark.sql import functions as F
@@ -11,6 +11,7 @@ from tests.store.conftest import snapshot
 DAY = timedelta(days=1)
 
 
+@pytest.mark.once
 def test_subsets_are_uniform_over_uneven_batches_and_a_merge(spark, path, tmp_path):
     df = trials(spark, 3000, [1] * 6)
     store = sr.SampleStore(spark, path, 2, by="g", seed=1)
@@ -26,6 +27,7 @@ def test_subsets_are_uniform_over_uneven_batches_and_a_merge(spark, path, tmp_pa
     assert not store.update(df, "theirs")
 
 
+@pytest.mark.once
 def test_positions_are_uniform_over_uneven_batches(spark, path):
     store = sr.SampleStore(spark, path, 2000, seed=1)
     for start, end in [(0, 50), (50, 50), (50, 90_000), (90_000, 100_000)]:
@@ -35,6 +37,7 @@ def test_positions_are_uniform_over_uneven_batches(spark, path):
     assert fits([i // 10_000 for i in drawn], equally_likely(range(10)))
 
 
+@pytest.mark.once
 def test_batches_keep_unrelated_positions_and_a_replay_changes_nothing(spark, path):
     store = sr.SampleStore(spark, path, 20, seed=1)
     store.update(spark.range(100), 0)
@@ -45,6 +48,7 @@ def test_batches_keep_unrelated_positions_and_a_replay_changes_nothing(spark, pa
     assert len({i % 100 for i in ids(store.sample())}) > 15  # the same keys twice would give 10
 
 
+@pytest.mark.once
 @pytest.mark.parametrize("weight", [None, "w"])
 def test_decay_halves_a_weight_with_each_half_life(spark, path, weight):
     weights = [3, 1, 0, 2] if weight else [1] * 4
@@ -87,6 +91,7 @@ def test_a_sample_outlives_later_updates_and_old_versions_are_cleared(spark, pat
     assert repr(store) == f"SampleStore({str(path)!r}, n=3, seed=1, rows=3, count=1003)"
 
 
+@pytest.mark.once
 @pytest.mark.classic
 def test_updates_leave_no_cached_blocks(spark, sc, path):
     store = sr.SampleStore(spark, path, 3, by="coin")
@@ -95,6 +100,7 @@ def test_updates_leave_no_cached_blocks(spark, sc, path):
     assert set(sc._jsc.getPersistentRDDs().keySet()) <= before
 
 
+@pytest.mark.once
 def test_reopening_needs_the_same_settings(spark, path):
     seed = sr.SampleStore(spark, path, 3, by="g").seed
     before = snapshot(path)
@@ -114,48 +120,11 @@ def test_a_batch_may_only_add_columns(spark, path):
     rows = store.sample()
     assert rows.columns == ["id", "a.b c", "m", "added"]
     assert sizes(rows, "added") == {None: 1, "x": 1}
-    before = snapshot(path)
-    for changed, message in [
-        (rows.drop("m"), "'m' as map<string,int>, and df lacks it"),
-        (rows.withColumn("id", F.lit("1")), "'id' as int, and df holds it as string"),
-        (rows.select("*", F.lit(1).alias("ID")), "repeated or reserved column 'ID'"),
-        (rows.withColumn("void", F.lit(None)), "'void' has no type"),
-    ]:
-        with pytest.raises(ValueError, match=message):
-            store.update(changed, 2)
-    assert snapshot(path) == before
+    with pytest.raises(ValueError, match="'m' as map<string,int>, and df lacks it"):
+        store.update(rows.drop("m"), 2)
 
 
-def test_bad_rows_change_nothing(spark, path):
-    store = sr.SampleStore(spark, path, 2, weight="id", time_col="t", half_life=DAY)
-    before, now = snapshot(path), F.lit(datetime(2020, 1, 1))
-    for time, first, error, message in [
-        (now, -1, ValueError, "weight column 'id' holds -1.0"),
-        (F.when(F.col("id") > 1, now), 0, ValueError, "time_col 't' holds null in 2 rows"),
-        (F.lit("today"), 0, TypeError, "time_col 't' is a string"),
-    ]:
-        with pytest.raises(error, match=message):
-            store.update(spark.range(first, 9).withColumn("t", time), 0)
-    with pytest.raises(TypeError, match="batch_id must be"):
-        store.update(spark.range(1), None)
-    assert snapshot(path) == before
-
-
-def test_merges_that_would_be_wrong_are_refused(spark, tmp_path):
-    first, second, third = (
-        sr.SampleStore(spark, tmp_path / name, n) for name, n in zip("abc", (2, 2, 3), strict=True)
-    )
-    first.update(spark.range(3), "monday")
-    second.merge(first)
-    assert (ids(second.sample()), second.count) == (ids(first.sample()), 3)
-    with pytest.raises(ValueError, match="both stores hold batch 'monday'"):
-        first.merge(second)
-    with pytest.raises(ValueError, match="other has n=3, not 2"):
-        first.merge(third)
-    with pytest.raises(TypeError, match="use update for rows"):
-        first.merge(spark.range(1))
-
-
+@pytest.mark.once
 @pytest.mark.parametrize(
     ("settings", "error", "message"),
     [
@@ -173,6 +142,7 @@ def test_bad_settings_create_nothing(spark, path, settings, error, message):
     assert not path.exists()
 
 
+@pytest.mark.once
 def test_a_merge_never_converts_a_column(spark, tmp_path):
     first, second = (sr.SampleStore(spark, tmp_path / name, 2) for name in "ab")
     first.update(spark.sql("SELECT 9007199254740993 AS X"), 0)

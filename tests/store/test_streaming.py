@@ -37,6 +37,7 @@ def test_restarts_count_every_row_once(spark, path, tmp_path):
     assert (ids(store.sample()), store.count) == (list(range(70)), 70)
 
 
+@pytest.mark.once
 def test_batches_and_streams_are_not_confused(spark, path, tmp_path):
     store = sr.SampleStore(spark, path, 1)
     with pytest.raises(ValueError, match="use update for a batch"):
