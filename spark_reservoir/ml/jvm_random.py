@@ -1,7 +1,9 @@
 """Spark's XORShiftRandom and Java's Random, bit for bit, in NumPy.
 
-An xorshift step is linear over the state's bits, so n steps are one 64 × 64 bit matrix. That lets
-a single stream be cut into lanes that NumPy advances side by side.
+Drawing Spark's numbers one by one in Python would be slow. Each step of its generator only shifts
+and XORs bits, so any number of steps can be taken at once, as one 64 × 64 matrix of bits: a jump.
+Jumps give the state at evenly spaced points of the stream. The stretch that starts at each point is
+a lane, and NumPy advances all of the lanes side by side.
 """
 
 from collections.abc import Iterator, Sequence
@@ -15,7 +17,8 @@ States = NDArray[np.uint64]
 
 _BITS = np.arange(64, dtype=np.uint64)
 _SCALA_ARRAY_SEED = 0x3C074A61
-# Enough lanes that the cost of each NumPy call no longer shows, each long enough to repay its jump.
+# With this many lanes, the fixed cost of a NumPy call no longer shows. A lane shorter than
+# `_MIN_STEPS` would not repay the jump to its start.
 _LANES, _MIN_STEPS = 4096, 16
 
 

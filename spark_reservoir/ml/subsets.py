@@ -19,8 +19,8 @@ T = TypeVar("T")
 Strategy = str | int | float
 Task = Literal["classification", "regression"]
 
-MAX_FEATURES = 2**31 - 1  # a Spark vector's size is an int
-# How many draws, or items, are held at a time.
+MAX_FEATURES = 2**31 - 1  # A Spark vector's size is a Java int.
+# At most this many random draws, or items, are held in memory at a time.
 _DRAWS, _ITEMS = 2**21, 2**14
 
 
@@ -94,6 +94,8 @@ def feature_subset(
 
     >>> feature_subset(20, "sqrt", seed=42)
     [1, 4, 6, 8, 12]
+
+    "auto" means what it does in a forest of several trees.
     """
     k = subset_size(num_features, strategy, task=task)
     return _subsets(int(num_features), k, [resolve_seed(seed)])[0]
@@ -112,7 +114,9 @@ def feature_subsets(
     >>> [len(subset) for subset in feature_subsets(20, "sqrt", 3, seed=42)]
     [5, 5, 5]
 
-    A forest of `count` trees with this seed gives these subsets to its roots, last tree first.
+    A forest of `count` trees with this seed gives these subsets to its roots, last tree first, as
+    long as all of the roots fit in its `maxMemoryInMB` together. "auto" here always means what it
+    does for several trees, even if `count` is 1; Spark gives a lone tree "all".
     """
     k = subset_size(num_features, strategy, task=task)
     seeds = list(islice(jvm_random.next_longs(resolve_seed(seed)), check_size("count", count)))

@@ -30,6 +30,7 @@ def rare(spark):
     )
 
 
+@pytest.mark.once
 @pytest.mark.parametrize(
     ("options", "expected"),
     [
@@ -44,6 +45,7 @@ def test_the_estimator_sees_exactly_the_sample(rare, options, expected):
     assert sizes(FitOnSample(estimator=Spy(), by="label", **options).fit(rare), "label") == expected
 
 
+@pytest.mark.once
 def test_inclusion_corrects_for_balancing(rare):
     weights = SQLTransformer(statement="SELECT *, 1 / p AS w FROM __THIS__")
     # With every coefficient forced to zero, the model can only learn the share of positives.
@@ -84,6 +86,7 @@ def test_a_cross_validator_tunes_both_stages_and_can_be_saved(rare, tmp_path):
     assert loaded.transform(rare).count() == 400
 
 
+@pytest.mark.once
 def test_params_follow_spark_s_conventions():
     regression = LogisticRegression()
     stage = FitOnSample(estimator=regression, fraction=0.5).setFraction(None).setN(9).setBy("g")
@@ -97,15 +100,18 @@ def test_params_follow_spark_s_conventions():
     assert (stage.getBalance(), stage.getInclusionCol()) == (True, "p")
 
 
+@pytest.mark.once
 @pytest.mark.parametrize(
-    ("options", "error", "message"),
+    ("options", "error", "message", "remedy"),
     [
-        ({"estimator": None, "n": 1}, TypeError, "estimator must be an Estimator"),
-        ({}, ValueError, "either n or fraction"),
-        ({"balance": True}, ValueError, "set by"),
-        ({"balance": True, "by": "label", "n": 1}, ValueError, "sets the size itself"),
+        ({"estimator": None, "n": 1}, TypeError, "must be an Estimator", {"estimator": Spy()}),
+        ({}, ValueError, "either n or fraction", {"n": 1}),
+        ({"balance": True}, ValueError, "set by", {"by": "label"}),
+        ({"balance": True, "by": "label", "n": 1}, ValueError, "sets the size itself", {"n": None}),
     ],
 )
-def test_mistakes_are_named(rare, options, error, message):
+def test_mistakes_are_named_and_their_remedies_work(rare, options, error, message, remedy):
+    stage = FitOnSample(**{"estimator": Spy(), **options})
     with pytest.raises(error, match=message):
-        FitOnSample(**{"estimator": Spy(), **options}).fit(rare)
+        stage.fit(rare)
+    assert stage.setParams(**remedy).fit(rare).count() == (80 if stage.getBalance() else 1)

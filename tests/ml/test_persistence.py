@@ -48,6 +48,7 @@ def saved(spark, flights_csv, tmp_path_factory):
     return folder, model.transform(rows).where("prediction = 1").count()
 
 
+@pytest.mark.once
 def test_a_flights_pipeline_is_saved_loaded_and_scores_every_row(spark, saved):
     folder, late = saved
     rows = spark.read.parquet(f"{folder}/rows")
@@ -60,6 +61,7 @@ def test_a_flights_pipeline_is_saved_loaded_and_scores_every_row(spark, saved):
     assert 0 < late < 336_776
 
 
+@pytest.mark.once
 @pytest.mark.classic
 def test_it_loads_in_a_new_process(saved):
     folder, late = saved
@@ -80,6 +82,7 @@ def test_params_keep_their_types_through_an_overwrite(spark, tmp_path):
     assert loaded.getEstimator().uid == sampler.uid
 
 
+@pytest.mark.once
 def test_a_stage_that_cannot_be_saved_destroys_nothing(spark, tmp_path):
     path = str(tmp_path / "stage")
     FitOnSample(n=1).save(path)
@@ -88,11 +91,13 @@ def test_a_stage_that_cannot_be_saved_destroys_nothing(spark, tmp_path):
     assert FitOnSample.load(path).getN() == 1
 
 
+@pytest.mark.once
 def test_another_class_and_a_newer_format_are_refused(spark, tmp_path, monkeypatch):
     path = str(tmp_path / "stage")
     FeatureSubsetSampler().save(path)
     with pytest.raises(ValueError, match="holds a FeatureSubsetSampler, not a FeatureSubsetModel"):
         FeatureSubsetModel.load(path)
+    assert FeatureSubsetSampler.load(path).getStrategy() == "sqrt"
     monkeypatch.setattr(persistence, "FORMAT", 0)
     with pytest.raises(ValueError, match="upgrade spark-reservoir"):
         FeatureSubsetSampler.load(path)

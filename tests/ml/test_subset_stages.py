@@ -1,7 +1,7 @@
 from math import isnan
 
 import pytest
-from pyspark.ml.feature import StringIndexer, VectorAssembler
+from pyspark.ml.feature import StringIndexer, VectorAssembler, VectorSizeHint
 from pyspark.ml.linalg import SparseVector, Vectors
 
 from spark_reservoir import ml
@@ -47,6 +47,7 @@ def test_plain_columns_with_nulls_lose_no_row(spark):
     assert (first, isnan(gap), flag) == (1.5, True, 1)
 
 
+@pytest.mark.once
 def test_params_follow_spark_s_conventions(spark):
     sampler = (
         FeatureSubsetSampler().setStrategy(2).setSeed(5).setTask("regression").setOutputCol("o")
@@ -60,6 +61,7 @@ def test_params_follow_spark_s_conventions(spark):
     assert FeatureSubsetSampler().getSeed() == 0 != FeatureSubsetSampler(seed=None).getSeed()
 
 
+@pytest.mark.once
 def test_mistakes_at_fit_are_named(spark):
     df = vectors(spark, Vectors.dense([1, 2]))
     for sampler, rows, error, message in [
@@ -73,6 +75,21 @@ def test_mistakes_at_fit_are_named(spark):
     ]:
         with pytest.raises(error, match=message):
             sampler.fit(rows)
+
+
+@pytest.mark.once
+def test_the_remedies_for_mistakes_at_fit_work(spark):
+    plain = spark.range(1).selectExpr("id", "'a' AS s")
+    encoded = StringIndexer(inputCol="s", outputCol="kind").fit(plain).transform(plain)
+    assembled = VectorAssembler(inputCols=["id", "kind"], outputCol="features").transform(encoded)
+    empty = vectors(spark, Vectors.dense([1, 2])).limit(0)
+    for sampler, rows, size in [
+        (FeatureSubsetSampler(), assembled, 2),
+        (FeatureSubsetSampler(inputCols=["id"]), plain, 1),
+        (FeatureSubsetSampler(inputCol="f", inputCols=["id"]).setInputCol(None), plain, 1),
+        (FeatureSubsetSampler(), VectorSizeHint(inputCol="features", size=2).transform(empty), 2),
+    ]:
+        assert sampler.fit(rows).numFeatures == size
 
 
 def test_a_vector_of_the_wrong_size_is_never_sliced(spark):

@@ -38,6 +38,7 @@ def test_the_sampler_equals_the_jvm_s(spark, size, k, seed):
         assert ml.feature_subset(size, k, seed) == sorted(samples)
 
 
+@pytest.mark.once
 @pytest.mark.classic
 @settings(max_examples=20)
 @given(seed=longs)
@@ -46,8 +47,11 @@ def test_node_seeds_equal_the_jvm_s(spark, seed):
     assert [next(ours) for _ in range(5)] == [theirs.nextLong() for _ in range(5)]
 
 
-@pytest.mark.parametrize("seed", [7, -3])
-def test_the_root_features_of_a_real_forest_are_predicted(spark, seed):
+@pytest.mark.parametrize(
+    ("seed", "megabytes"),
+    [(7, 256), *(pytest.param(*case, marks=pytest.mark.once) for case in [(-3, 256), (7, 0)])],
+)
+def test_a_real_forest_s_roots_are_predicted_while_they_fit_in_memory(spark, seed, megabytes):
     # Feature i gives the label away more often the higher i is, so a root takes its highest.
     features, trees = 9, 12
     rows = [
@@ -57,25 +61,37 @@ def test_the_root_features_of_a_real_forest_are_predicted(spark, seed):
     ]
     forest = RandomForestClassifier(
         maxDepth=1, numTrees=trees, featureSubsetStrategy="sqrt", bootstrap=False, seed=seed
-    ).fit(spark.createDataFrame(rows, ["label", "features"]))
+    )
+    forest = forest.copy({forest.maxMemoryInMB: megabytes}).fit(
+        spark.createDataFrame(rows, ["label", "features"])
+    )
     roots = [int(tree.featureImportances.toArray().argmax()) for tree in forest.trees]
     predicted = [max(subset) for subset in ml.feature_subsets(features, "sqrt", trees, seed)]
-    assert roots == predicted[::-1]
+    assert (roots == predicted[::-1]) is (megabytes > 0)
     assert len(set(roots)) > 2
 
 
+@pytest.mark.once
+def test_auto_is_that_of_a_forest_of_several_trees_whatever_the_count():
+    assert ml.feature_subsets(20, "auto", 1, seed=1) == ml.feature_subsets(20, "sqrt", 1, seed=1)
+    assert ml.subset_size(20, "auto", num_trees=1) == 20
+
+
+@pytest.mark.once
 @pytest.mark.parametrize(("features", "k"), [(2, 1), (3, 1), (6, 3)])
 def test_every_subset_is_equally_likely(features, k):
     drawn = ml.feature_subsets(features, k, 4000, seed=1)
     assert fits(map(tuple, drawn), uniform_subsets(features, k))
 
 
+@pytest.mark.once
 def test_working_in_pieces_changes_nothing(monkeypatch):
     expected = ml.feature_subsets(1000, "sqrt", 5, seed=3)
     monkeypatch.setattr(subsets, "_DRAWS", 100)
     assert ml.feature_subsets(1000, "sqrt", 5, seed=3) == expected
 
 
+@pytest.mark.once
 @pytest.mark.parametrize(
     ("strategy", "options", "size"),
     [
@@ -95,11 +111,13 @@ def test_sizes(strategy, options, size):
     assert ml.subset_size(101, strategy, **options) == size
 
 
+@pytest.mark.once
 def test_sizes_keep_spark_s_floating_point_rounding():
     assert ml.subset_size(100, 0.07) == 8
     assert ml.subset_size(1, "log2") == 1
 
 
+@pytest.mark.once
 @pytest.mark.parametrize("strategy", ["cube", 0, "0", -1, 1.5, "2.0", "nan", "", True, None])
 def test_an_unknown_strategy_is_named(strategy):
     error = TypeError if strategy is True or strategy is None else ValueError
@@ -107,6 +125,7 @@ def test_an_unknown_strategy_is_named(strategy):
         ml.feature_subset(10, strategy)
 
 
+@pytest.mark.once
 def test_other_mistakes_are_named():
     with pytest.raises(ValueError, match="num_features must be 1 or more, got 0"):
         ml.feature_subset(0, "sqrt")
