@@ -165,7 +165,7 @@ def test_executors_need_not_have_the_package(tmp_path):
     root = str(job.parents[1])
     program = f"import runpy, sys; sys.path.append({root!r}); runpy.run_path({str(job)!r})"
     environment = {
-        **os.environ,
+        **{name: value for name, value in os.environ.items() if name != "PYTHONPATH"},
         "PYSPARK_PYTHON": str(tmp_path / "bare" / "bin" / "python"),
         "SPARK_HOME": str(Path(sysconfig.get_path("purelib"), "pyspark")),
     }

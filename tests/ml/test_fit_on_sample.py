@@ -70,19 +70,19 @@ def test_a_cross_validator_tunes_both_stages_and_can_be_saved(rare, tmp_path):
     )
     tuner = CrossValidator(
         estimator=pipeline,
-        estimatorParamMaps=grid.build(),
+        estimatorParamMaps=grid.build()[1:],
         evaluator=BinaryClassificationEvaluator(),
         numFolds=2,
         foldCol="fold",
     )
     tuned = tuner.fit(sr.assign_folds(rare, 2, by="label", id="id", seed=1))
-    _, noise_alone, over_regularised, best = tuned.avgMetrics
+    noise_alone, over_regularised, best = tuned.avgMetrics
     assert over_regularised == 0.5
     assert best > 0.9 > noise_alone
     assert tuned.bestModel.stages[0].indices == [0, 1, 2]
     tuned.save(str(tmp_path / "tuned"))
     loaded = CrossValidatorModel.load(str(tmp_path / "tuned"))
-    assert loaded.getEstimatorParamMaps()[3][regression.regParam] == 0.01
+    assert loaded.getEstimatorParamMaps()[2][regression.regParam] == 0.01
     assert loaded.transform(rare).count() == 400
 
 

@@ -9,6 +9,7 @@ import pytest
 from pyspark.sql import functions as F
 
 import spark_reservoir as sr
+from spark_reservoir.spark.session import SPARK_4
 from spark_reservoir.store import keyed_rows, schema
 from spark_reservoir.store.files import Files
 from tests.dataframe.tables import ids
@@ -102,7 +103,8 @@ def test_columns_that_parquet_lacks_are_named(spark, store, path, monkeypatch, c
     if not checked_first:  # A type that a later Spark adds is caught only by the write.
         monkeypatch.setattr(schema, "_check_storable", lambda *_: None)
     before = snapshot(path)
-    for value in ["make_interval(1, 2)", "array(make_interval(1))", "struct()"]:
+    # Spark 3.5 cannot build an empty struct in the first place.
+    for value in ["make_interval(1, 2)", "array(make_interval(1))", *["struct()"] * SPARK_4]:
         with pytest.raises(ValueError, match=r"cast (it|that column) to string"):
             store.update(spark.range(1).selectExpr("id", f"{value} AS gap"), 1)
     assert snapshot(path) == before

@@ -64,7 +64,7 @@ def test_decay_halves_a_weight_with_each_half_life(spark, path, weight):
     assert store.count == 12_000
 
 
-@pytest.mark.parametrize("kind", ["date", "timestamp_ntz"])
+@pytest.mark.parametrize("kind", [pytest.param("date", marks=pytest.mark.once), "timestamp_ntz"])
 def test_decay_without_a_time_zone_on_a_large_batch(spark, path, use_plan, kind):
     use_plan("thresholds")
     df = spark.range(5000).selectExpr("id", f"cast(date'2020-01-01' + int(id div 9) AS {kind}) t")
@@ -73,6 +73,7 @@ def test_decay_without_a_time_zone_on_a_large_batch(spark, path, use_plan, kind)
     assert ids(store.sample()) == list(range(4986, 4995))
 
 
+@pytest.mark.once
 def test_changeable_batches_are_counted_as_they_were_drawn(spark, path):
     store = sr.SampleStore(spark, path, 1000)
     store.update(changeable(spark, 500).where("coin < 0.5"), 0)
