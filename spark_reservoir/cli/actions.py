@@ -15,8 +15,7 @@ from spark_reservoir.cli.write.outputs import Output
 from spark_reservoir.core.seeds import resolve_seed
 from spark_reservoir.parquet_sampling import sample_parquet
 from spark_reservoir.spark.columns import find_field
-from spark_reservoir.spark.paths import escaped, list_files
-from spark_reservoir.spark.session import delete_path
+from spark_reservoir.spark.paths import delete_path, escaped, list_files
 from spark_reservoir.store.listing import version_folder
 from spark_reservoir.store.sample_store import SampleStore
 

@@ -83,21 +83,3 @@ def with_columns_of(source: DataFrame, result: DataFrame) -> DataFrame:
         setattr(stand_in._plan, name, origin._plan._plan_id)
     named: DataFrame = stand_in.select("*")
     return named
-
-
-def delete_path(spark: Any, path: str) -> None:
-    """Delete a file or folder on any file system that Spark reaches, as ML's overwrite does."""
-    from pyspark.ml import util
-
-    if not is_connect(spark):
-        util.MLWriter().session(spark)._handleOverwrite(path)
-        return
-    from pyspark.ml.connect.serialize import serialize
-    from pyspark.sql.connect import proto
-
-    # PySpark's own wrapper would send this to the thread's active session, if it has one.
-    method = proto.Fetch.Method(method="handleOverwrite", args=serialize(spark.client, path, True))
-    command = proto.Command()
-    command.ml_command.fetch.obj_ref.id = util.ML_CONNECT_HELPER_ID
-    command.ml_command.fetch.methods.append(method)
-    spark.client.execute_command(command)
