@@ -32,11 +32,12 @@ _SETTINGS_THAT_CHANGE_VALUES = (
     "spark.sql.parquet.int96TimestampConversion",
 )
 _SAME_VALUES = {pa.large_string(): pa.string(), pa.large_binary(): pa.binary()}
-# In days since 1970. Before _MODERN, Spark may shift a value from the calendar of older writers.
+# These are in days since 1970. Older writers used another calendar, and Spark may shift their
+# values before _MODERN to make up for it. Arrow never does.
 _FIRST, _MODERN, _LAST = (
     (day - date(1970, 1, 1)).days for day in (date.min, date(1900, 1, 2), date.max)
 )
-# Where Arrow would leave most rows to Spark, a look at this much very likely shows it.
+# If Arrow would hand most rows back to Spark, the start of a few files very likely shows it.
 _PROBED_FILES, _PROBED_ROWS = 8, 10_000
 _PER_DAY = {"s": 86_400, "ms": 86_400 * 10**3, "us": 86_400 * 10**6}
 
@@ -111,9 +112,10 @@ def falls_on(batch: Any, days: range) -> bool:
 
 
 def int96_columns(file: Any) -> list[str]:
-    """Arrow takes an INT96's day as unsigned, so one before 4713 BC is millions of years ahead.
+    """The columns that hold INT96 timestamps, whose range must be checked in milliseconds.
 
-    In microseconds that overflows, and can land on any date. In milliseconds it shows.
+    Arrow takes their day as unsigned, so it reads one before 4713 BC as millions of years ahead.
+    In microseconds that overflows, and can land on an ordinary date. In milliseconds it does not.
     """
     paths = [f"{column.path}." for column in file.schema if column.physical_type == "INT96"]
     return [

@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 from pyspark.sql import SparkSession
 from pyspark.sql import functions as F
 
+from spark_reservoir.parquet.spark_errors import SPARK_ERRORS, was_cancelled
 from spark_reservoir.spark.session import is_connect
 from spark_reservoir.spark.shipping import shipped
 from spark_reservoir.spark.sql import literal_table
@@ -25,7 +26,8 @@ _THREADS = 16
 class Footer(NamedTuple):
     bytes: int
     modified: int
-    # The rows in each. A file that is not mounted is given as one, since only Spark reads it.
+    # The number of rows in each row group. A file that is not mounted counts as one group, since
+    # only Spark reads it, and Spark skips only whole files.
     row_groups: list[int]
 
     @property
@@ -38,8 +40,8 @@ def read_footers(spark: SparkSession, uris: list[str]) -> list[Footer] | None:
     read: Callable[[str], Footer | None]
     if all(uri.startswith("file:") for uri in uris):
         read = _read_mounted
-        if len(uris) > DRIVER_LIMIT:
-            return _complete(_read_on_executors(spark, uris))
+        if len(uris) > DRIVER_LIMIT and (footers := _complete(_read_on_executors(spark, uris))):
+            return footers
     elif is_connect(spark):
         return None
     else:
@@ -86,10 +88,16 @@ def _read_through_hadoop(spark: Any, uri: str) -> Footer | None:
 
 
 def _read_on_executors(spark: SparkSession, uris: list[str]) -> list[Footer | None]:
+    """Executors may lack PyArrow or the mount. The driver then reads the footers itself."""
     files = literal_table(spark, [[uri] for uri in uris], {"uri": "string"})
     tasks = files.repartition(len(uris) // _FILES_PER_TASK + 1, F.col("uri"))
     read = tasks.mapInArrow(shipped(_read_batches), "uri string, footer array<long>")
-    found = {row["uri"]: row["footer"] for row in read.collect()}
+    try:
+        found = {row["uri"]: row["footer"] for row in read.collect()}
+    except SPARK_ERRORS as error:
+        if was_cancelled(error):
+            raise
+        return [None] * len(uris)
     return [found[uri] and Footer(found[uri][0], found[uri][1], found[uri][2:]) for uri in uris]
 
 

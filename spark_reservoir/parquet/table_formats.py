@@ -1,9 +1,13 @@
 """Tells plain Parquet from a table format, whose files also hold deleted and replaced rows."""
 
+import glob
+import os
 import re
+from fnmatch import fnmatch
 
 from pyspark.sql import SparkSession
 
+from spark_reservoir.parquet.local_files import Listing
 from spark_reservoir.spark.paths import list_files
 
 _MARKERS = {"Delta": "_delta_log", "Hudi": ".hoodie", "Iceberg": "metadata/*.metadata.json"}
@@ -11,25 +15,51 @@ _MARKERS = {"Delta": "_delta_log", "Hudi": ".hoodie", "Iceberg": "metadata/*.met
 _INSIDE = re.compile(r"/(data|[^/]*([=*?\[{][^/]*|\.parquet))$")
 
 
+class TableFormatError(ValueError):
+    def __init__(self, folder: str, name: str) -> None:
+        super().__init__(folder, name)
+        self.problem = f"{folder} is a table in {name} format, whose files include deleted rows"
+        self.source = name.lower()
+
+    def __str__(self) -> str:
+        return f"{self.problem}; use sample(spark.read.format({self.source!r}).load(path), n)"
+
+
 def check_plain_parquet(spark: SparkSession, paths: list[str]) -> None:
-    folders = set()
-    for path in paths:
-        folder = path.rstrip("/")
-        while True:
-            folders.add(folder)
-            if not (inside := _INSIDE.search(folder)) or not inside.start():
-                break
-            folder = folder[: inside.start()]
+    folders = _possible_tables(paths)
     if len(paths) > 1:
         folders -= {path for path in paths if path.endswith(".parquet")}
     any_marker = "{" + ",".join(_MARKERS.values()) + "}"
     for folder in sorted(folders):
-        if list_files(spark, f"{folder}/{any_marker}") is None:
+        # One pattern asks for all the markers at once, but Hadoop's patterns allow no colon.
+        has_colon = ":" in re.sub(r"^\w+:(//[^/]*)?", "", folder)
+        if not has_colon and list_files(spark, f"{folder}/{any_marker}") is None:
             continue
-        name = next(
-            n for n, m in _MARKERS.items() if list_files(spark, f"{folder}/{m}") is not None
-        )
-        raise ValueError(
-            f"{folder} is a table in {name} format, whose files include deleted rows; "
-            f"use sample(spark.read.format({name.lower()!r}).load(path), n)"
-        )
+        for name, marker in _MARKERS.items():
+            top, _, inside = marker.partition("/")
+            files = list_files(spark, f"{folder}/{top}")
+            if files is not None and (not inside or any(fnmatch(f, f"*/{marker}") for f in files)):
+                raise TableFormatError(folder, name)
+
+
+def check_plain_local_parquet(listing: Listing) -> None:
+    """A listing also shows the tables that lie further down, by their hidden folders."""
+    folders = _possible_tables(list(map(os.path.realpath, listing.roots)))
+    folders |= {
+        os.path.dirname(p) for p in listing.hidden if os.path.basename(p) in _MARKERS.values()
+    }
+    for folder in sorted(filter(os.path.isdir, folders)):
+        for name, marker in _MARKERS.items():
+            if glob.glob(marker, root_dir=folder):
+                raise TableFormatError(folder, name)
+
+
+def _possible_tables(paths: list[str]) -> set[str]:
+    folders = set()
+    for path in paths:
+        folder = path.rstrip("/")
+        folders.add(folder)
+        while (inside := _INSIDE.search(folder)) and inside.start():
+            folder = folder[: inside.start()]
+            folders.add(folder)
+    return folders

@@ -1,5 +1,6 @@
 import os
 from datetime import date, datetime
+from unittest.mock import Mock
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -9,9 +10,12 @@ from pyspark.sql import functions as F
 
 import spark_reservoir as sr
 from spark_reservoir import parquet_sampling as parquet
-from spark_reservoir.parquet import arrow_fidelity, footers, positions, row_groups
+from spark_reservoir.parquet import arrow_fidelity, footers, opening, positions, row_groups
 from tests.dataframe.tables import ids
 from tests.distributions import equally_likely, fits, subset, uniform_subsets
+
+# Spark takes over when Arrow fails, with this warning. No test may pass that way unawares.
+pytestmark = pytest.mark.filterwarnings("error:Arrow failed")
 
 SPARK_2 = {"org.apache.spark.version": "2.4.8"}
 
@@ -27,11 +31,18 @@ def as_on_a_cluster(monkeypatch):
     monkeypatch.setattr(row_groups, "driver_can_read", lambda spark: False)
 
 
-@pytest.fixture(params=["driver", "executors"])
+BOTH_READERS = pytest.mark.parametrize("arrow", ["driver", "executors"], indirect=True)
+
+
+@pytest.fixture
 def arrow(request, spark, monkeypatch):
-    """Offer the files to one Arrow reader alone, as if those probed had shown nothing odd."""
+    """Offer the files to one Arrow reader alone, as if those probed had shown nothing odd.
+
+    Both decode with the same code, so a test gets the quicker one unless it asks for both.
+    """
     monkeypatch.setattr(arrow_fidelity, "_starts_plainly", lambda *_: True)
-    if request.param == "executors":
+    quicker = "driver" if row_groups.driver_can_read(spark) else "executors"
+    if getattr(request, "param", quicker) == "executors":
         request.getfixturevalue("as_on_a_cluster")
         monkeypatch.setattr(parquet, "ARROW_ROWS", 0)
     elif not row_groups.driver_can_read(spark):
@@ -73,25 +84,41 @@ def write(folder, sizes):
     return folder
 
 
+def draw(sizes, n, seed):
+    """The ids that `sample_parquet` returns from `write(folder, sizes)`, in order."""
+    files = [footers.Footer(0, 0, [size]) for size in sizes]
+    wanted = parquet._draw(list(range(len(sizes))), files, n, seed)
+    ranks = {sum(sizes[:i]) + row: r for i, (_, rows) in wanted.items() for row, r in rows.items()}
+    return sorted(ranks, key=ranks.get)
+
+
 @pytest.mark.once
-def test_every_subset_is_equally_likely(spark, tmp_path, never_scan, monkeypatch):
-    folder = write(tmp_path, [3, 0, 1])
-    real = [ids(sr.sample_parquet(spark, folder, 2, seed=seed)) for seed in range(5)]
-
-    # The same draws without reading the rows, which allows many more of them.
-    def chosen(_, wanted, reader):
-        return sorted(
-            row + 3 * ("002" in uri[-11:]) for uri, (_, rows) in wanted.items() for row in rows
-        )
-
-    monkeypatch.setattr(parquet, "read_positions", chosen)
-    monkeypatch.setattr(parquet, "check_plain_parquet", lambda *_: None)
-    drawn = [sr.sample_parquet(spark, folder, 2, seed=seed) for seed in range(90)]
-    assert drawn[:5] == real
+def test_every_subset_is_equally_likely():
+    drawn = [draw([3, 0, 1], 2, seed) for seed in range(3000)]
     assert fits(map(subset, drawn), uniform_subsets(4, 2))
     assert not fits([(seed % 3, 3) for seed in range(90)], uniform_subsets(4, 2))
 
 
+@pytest.mark.once
+@pytest.mark.parametrize("sizes", [(4, 2, 1), (8, 4, 2, 1), (5, 5, 3, 1)], ids=str)
+def test_one_seed_serves_a_chain_of_samples(sizes):
+    def last_row(seed, written):
+        rows = range(sizes[0])
+        for n in sizes[1:]:
+            rows = written([rows[position] for position in draw([len(rows)], n, seed)])
+        return rows[0]
+
+    fair = equally_likely(range(sizes[0]))
+    assert fits([last_row(seed, list) for seed in range(4000)], fair)
+    assert not fits([last_row(seed, sorted) for seed in range(4000)], fair)
+
+
+@pytest.mark.once
+def test_a_seed_keeps_its_released_rows():
+    assert sorted(draw([3950, 0, 120], 5, 1)) == [330, 377, 429, 1357, 3895]
+
+
+@pytest.mark.once
 def test_positions_are_uniform_over_uneven_files(spark, tmp_path, never_scan):
     drawn = ids(sr.sample_parquet(spark, write(tmp_path, [15_000, 0, 10, 4990]), 2000, seed=1))
     assert len(set(drawn)) == 2000
@@ -168,6 +195,7 @@ def test_arrow_gives_spark_s_rows_or_steps_aside(
             spark.conf.unset(name)
 
 
+@BOTH_READERS
 def test_arrow_reads_the_types_that_other_writers_use(
     spark, tmp_path, never_scan, arrow, spark_reads
 ):
@@ -206,7 +234,7 @@ def test_a_damaged_page_is_an_error_as_it_is_for_spark(spark, tmp_path, never_sc
     df.write.parquet(str(tmp_path / "t"), compression="none")
     (file,) = (tmp_path / "t").glob("*.parquet")
     file.write_bytes(file.read_bytes().replace(b"intact1234", b"broken1234"))
-    with pytest.raises(Exception, match=r"Checksum|FAILED_READ_FILE"):
+    with pytest.raises(ValueError, match=f"{file.name} is corrupt"):
         sr.sample_parquet(spark, tmp_path / "t", 10_000)
 
 
@@ -227,11 +255,13 @@ def test_text_that_spark_pads_is_left_to_spark(spark, tmp_path, never_scan, arro
 def test_a_file_that_two_paths_cover_is_refused(spark, tmp_path):
     first, second = sorted(write(tmp_path, [3, 4]).iterdir())
     assert sr.sample_parquet(spark, [first, second], 99).count() == 7
-    for paths, n in [([first, first], 2), ([tmp_path, second], 10**6)]:
+    (link := tmp_path / "link").symlink_to(first)
+    for paths, n in [([first, first], 2), ([first, link], 2), ([tmp_path, second], 10**6)]:
         with pytest.raises(ValueError, match="covers a file more than once"):
             sr.sample_parquet(spark, paths, n)
 
 
+@pytest.mark.once
 def test_a_file_with_other_columns_is_left_to_spark(
     spark, tmp_path, never_scan, arrow, spark_reads
 ):
@@ -241,6 +271,7 @@ def test_a_file_with_other_columns_is_left_to_spark(
     assert spark_reads == [{"b.parquet": [0]}]
 
 
+@pytest.mark.once
 def test_a_probe_finds_files_that_arrow_would_leave(spark, tmp_path):
     def suits(**columns):
         for name in "ab":
@@ -256,6 +287,8 @@ def test_a_probe_finds_files_that_arrow_would_leave(spark, tmp_path):
     assert not suits(at=[[date(2020, 1, 1)]], added=[1])
 
 
+@pytest.mark.once
+@BOTH_READERS
 def test_spark_reads_only_the_row_groups_that_arrow_leaves(
     spark, tmp_path, never_scan, arrow, spark_reads
 ):
@@ -266,6 +299,7 @@ def test_spark_reads_only_the_row_groups_that_arrow_leaves(
     assert_has_spark_s_rows(spark, drawn, tmp_path)
 
 
+@pytest.mark.once
 def test_rows_too_large_for_the_driver_are_left_to_spark(spark, tmp_path, spark_reads, monkeypatch):
     pq.write_table(pa.table({"id": range(5000), "text": ["x" * 10_000] * 5000}), tmp_path / "t")
     monkeypatch.setattr(parquet, "_MIN_SPARED", -1)
@@ -274,14 +308,48 @@ def test_rows_too_large_for_the_driver_are_left_to_spark(spark, tmp_path, spark_
     assert spark_reads
 
 
-def test_every_reader_gives_the_same_rows(spark, tmp_path, never_scan, arrow, monkeypatch):
-    folder = write(tmp_path, [3950, 0, 120])
+@BOTH_READERS
+def test_every_reader_gives_the_same_rows_in_the_same_order(
+    spark, tmp_path, never_scan, arrow, spark_reads, monkeypatch
+):
+    folder, expected = write(tmp_path, [3950, 0, 120]), draw([3950, 0, 120], 300, 1)
     monkeypatch.setattr(row_groups, "_BATCH_ROWS", 7)
-    by_arrow = ids(sr.sample_parquet(spark, folder, 300, seed=1))
+
+    def rows():
+        return [row.id for row in sr.sample_parquet(spark, folder, 300, seed=1).collect()]
+
+    assert (rows(), spark_reads) == (expected, [])
+    pq.write_table(pa.table({"id": range(3950, 4070), "more": [0] * 120}), folder / "002.parquet")
+    assert (rows(), list(spark_reads.pop())) == (expected, ["002.parquet"])
     monkeypatch.setattr(parquet, "suits_arrow", lambda *_: False)
-    assert ids(sr.sample_parquet(spark, folder, 300, seed=1)) == by_arrow
+    assert (rows(), sum(map(len, spark_reads.pop().values()))) == (expected, 300)
 
 
+def test_arrow_reads_text_in_the_delta_encodings(spark, tmp_path, never_scan, arrow, spark_reads):
+    encodings = {"a": "DELTA_BYTE_ARRAY", "b": "DELTA_LENGTH_BYTE_ARRAY"}
+    table = pa.table({"a": ["same"] * 500, "b": ["x"] * 500})
+    pq.write_table(table, tmp_path / "t", use_dictionary=False, column_encoding=encodings)
+    assert (sr.sample_parquet(spark, tmp_path, 2).collect(), spark_reads) == (
+        [("same", "x")] * 2,
+        [],
+    )
+
+
+@pytest.mark.once
+def test_a_reader_that_fails_is_never_passed_over_in_silence(
+    spark, tmp_path, never_scan, monkeypatch
+):
+    def sample_despite(error):
+        monkeypatch.setattr(row_groups, "_read", Mock(side_effect=error))
+        return ids(sr.sample_parquet(spark, write(tmp_path, [2]), 2))
+
+    with pytest.warns(RuntimeWarning, match="Spark read the rows: no such codec"):
+        assert sample_despite(pa.ArrowNotImplementedError("no such codec")) == [0, 1]
+    with pytest.raises(IndexError):
+        sample_despite(IndexError())
+
+
+@pytest.mark.once
 def test_row_groups_that_hold_no_chosen_row_are_not_read(spark, tmp_path, arrow):
     file = write(tmp_path, [3000]) / "000.parquet"
     chosen = ids(sr.sample_parquet(spark, file, 2, seed=1))
@@ -303,6 +371,7 @@ def test_files_that_hold_no_chosen_row_are_not_read(spark, tmp_path, as_on_a_clu
     assert ids(sr.sample_parquet(spark, folder, 2, seed=1)) == chosen
 
 
+@pytest.mark.once
 def test_it_scans_where_skipping_cannot_help_or_footers_are_out_of_reach(
     spark, tmp_path, as_on_a_cluster, monkeypatch
 ):
@@ -317,9 +386,17 @@ def test_executors_read_the_same_footers(spark, tmp_path, monkeypatch):
     uris = [file.as_uri() for file in sorted(write(tmp_path, [5, 0, 7]).iterdir())]
     expected = footers.read_footers(spark, uris)
     assert [footer.rows for footer in expected] == [5, 0, 7]
+    assert footers._read_on_executors(spark, uris) == expected
     monkeypatch.setattr(footers, "DRIVER_LIMIT", 0)
-    assert footers.read_footers(spark, uris) == expected
     assert footers.read_footers(spark, [*uris, uris[0] + ".gone"]) is None
+
+    def without_pyarrow(batches):
+        raise ModuleNotFoundError("pyarrow")
+
+    monkeypatch.setattr(footers, "_read_batches", without_pyarrow)
+    assert footers.read_footers(spark, uris) == expected
+    monkeypatch.setattr(footers, "_read_on_executors", lambda *_: [None] * 3)  # with no mount
+    assert footers.read_footers(spark, uris) == expected
 
 
 @pytest.mark.classic
@@ -363,6 +440,57 @@ def test_table_formats_are_refused(spark, tmp_path, marker, name):
     for path in (tmp_path, inside, inside / "000.parquet", f"{tmp_path}/data/*"):
         with pytest.raises(ValueError, match=rf"in {name} format, .* use sample\("):
             sr.sample_parquet(spark, path, 1)
+
+
+def test_summary_files_hold_no_rows(spark, tmp_path, never_scan):
+    footer = pq.read_metadata(write(tmp_path, [3]) / "000.parquet")
+    footer.write_metadata_file(tmp_path / "_metadata")
+    pq.write_metadata(footer.schema.to_arrow_schema(), tmp_path / "_common_metadata")
+    assert ids(sr.sample_parquet(spark, tmp_path, 9)) == [0, 1, 2]
+
+
+def test_a_file_beside_partitions_is_refused_until_it_is_moved(spark, tmp_path, never_scan):
+    write(write(tmp_path, [2]) / "day=1", [3])
+    with pytest.raises(ValueError, match=rf"skip \S+{tmp_path.name}/000.parquet.*move it into one"):
+        sr.sample_parquet(spark, tmp_path, 9)
+    (tmp_path / "day=2" / "late").mkdir(parents=True)
+    (tmp_path / "000.parquet").rename(tmp_path / "day=2" / "late" / "000.parquet")
+    assert sr.sample_parquet(spark, tmp_path, 9).count() == 5
+
+
+def test_a_corrupt_file_is_named_even_if_the_session_ignores_such(spark, tmp_path):
+    bad = write(tmp_path, [3, 4]) / "001.parquet"
+    bad.write_bytes(bad.read_bytes()[:-9])
+    spark.conf.set("spark.sql.files.ignoreCorruptFiles", "true")
+    try:
+        with pytest.raises(ValueError, match=r"001.parquet is corrupt.*move it away"):
+            sr.sample_parquet(spark, tmp_path, 9)
+    finally:
+        spark.conf.unset("spark.sql.files.ignoreCorruptFiles")
+    bad.unlink()
+    assert ids(sr.sample_parquet(spark, tmp_path, 9)) == [0, 1, 2]
+
+
+@pytest.mark.classic
+def test_names_that_spark_cannot_open_are_read(spark, tmp_path):
+    folder = write(tmp_path / "at 10:30", [1, 2, 3])
+    plain = write(tmp_path / "plain", [1, 2])
+    hidden = (plain / "001.parquet").rename(plain / "_x.parquet")
+    (folder / "002.parquet").rename(folder / "10:30.parquet")
+    assert ids(sr.sample_parquet(spark, folder, 9)) == list(range(6))
+    assert ids(sr.sample_parquet(spark, [plain, hidden], 9)) == [0, 1, 2]
+    assert sr.sample_parquet(spark, hidden, 0).collect() == []
+
+
+def test_a_spark_elsewhere_refuses_those_names(spark, tmp_path, monkeypatch):
+    monkeypatch.setattr(opening, "_needing_links", lambda *_: None)
+    folder = write(tmp_path / "at 10:30", [1, 2])
+    assert ids(sr.sample_parquet(spark, folder, 9)) == [0, 1, 2]
+    file = folder / "001.parquet"
+    for name in ("_x.parquet", "0 10:30.parquet"):
+        file = file.rename(folder / name)
+        with pytest.raises(ValueError, match=f"{name}, as its name .*; rename it"):
+            sr.sample_parquet(spark, [folder / "000.parquet", file], 9)
 
 
 def test_mistakes_are_named(spark, tmp_path):

@@ -1,0 +1,26 @@
+"""Links that let a Spark on this machine read files which it would skip, repeat or fail on."""
+
+from collections.abc import Container
+from pathlib import Path
+from tempfile import mkdtemp
+
+from spark_reservoir.parquet.local_files import DataFile
+
+NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
+
+
+def link_files(files: list[DataFile], scratch: Path, own_columns: Container[str] = ()) -> str:
+    """Return a new folder with one link to each file, in the layout that Spark itself writes.
+
+    Every link lies under the same keys, with null where the file had no such folder. A key in
+    `own_columns` is left out, since Spark would let the folder's value replace the file's.
+    """
+    top = Path(mkdtemp(dir=scratch))
+    keys = dict.fromkeys(key for file in files for key in file.partition if key not in own_columns)
+    for number, file in enumerate(files):
+        folder = top.joinpath(*(f"{k}={file.partition.get(k) or NULL_PARTITION}" for k in keys))
+        folder.mkdir(parents=True, exist_ok=True)
+        # The name is kept for Spark's error messages, and its ending tells the compression.
+        name = Path(file.path).name.replace(":", "-").removesuffix("._COPYING_")
+        (folder / f"{number:07}-{name[-200:]}").symlink_to(file.path)
+    return str(top)

@@ -1,0 +1,114 @@
+"""Opens Parquet paths so that each file is read once, or names the file that would not be."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+from urllib.parse import unquote
+
+from pyspark.errors import AnalysisException
+from pyspark.sql import DataFrame, SparkSession
+
+from spark_reservoir.parquet.footers import mounted_path
+from spark_reservoir.parquet.links import link_files
+from spark_reservoir.parquet.local_files import Listing, is_hidden, list_local, local_path
+from spark_reservoir.parquet.spark_errors import SPARK_ERRORS, root_cause, unreadable_file
+from spark_reservoir.parquet.table_formats import check_plain_local_parquet, check_plain_parquet
+from spark_reservoir.spark.paths import escaped, list_files
+from spark_reservoir.spark.session import is_connect
+
+
+@contextmanager
+def opened(spark: SparkSession, paths: list[str]) -> Iterator[tuple[DataFrame, list[str]]]:
+    """Give the rows and the sorted URIs of their files. Both hold only within the block."""
+    if listing := _needing_links(spark, paths):
+        check_plain_local_parquet(listing)
+        with TemporaryDirectory() as scratch:
+            links = escaped(f"file:{link_files(listing.files, Path(scratch))}")
+            with opened(spark, [links]) as found:
+                yield found
+        return
+    for path in paths:
+        if is_hidden(_name(path)) and list_files(spark, path) == []:
+            raise ValueError(f"Spark skips {path}, as its name starts with _ or a dot; rename it")
+    check_plain_parquet(spark, paths)
+    df = _read(spark, paths)
+    # Spark lists the summaries `_metadata` and `_common_metadata`, but reads no rows from them.
+    uris = sorted(uri for uri in df.inputFiles() if not is_hidden(_name(uri)))
+    _check_each_file_once(spark, paths, uris)
+    _check_none_beside_partitions(spark, paths, uris)
+    try:
+        yield df, uris
+    except SPARK_ERRORS as error:
+        if file := unreadable_file(error):
+            raise ValueError(_why_unreadable(file, error)) from error
+        raise
+
+
+def _needing_links(spark: Any, paths: list[str]) -> Listing | None:
+    """The files, if Spark is on this machine and cannot read them under their own names."""
+    if is_connect(spark) or not spark.sparkContext.master.startswith("local"):
+        return None
+    here = Path(spark._jvm.System.getProperty("user.dir"))
+    patterns = [here / local for path in paths if (local := local_path(spark, path))]
+    if len(patterns) < len(paths) or re.search(r"[{\\?\[#%]", "".join(paths)):
+        return None  # Python might list other files for these than Hadoop does
+    try:
+        listings = [list_local([pattern]) for pattern in patterns]
+    except (OSError, ValueError):
+        return None  # Spark either has no need of that entry, or reports it
+    names = (_name(file.path) for listing in listings for file in listing.files)
+    roots = (root for listing in listings for root in listing.roots)
+    awkward = any(":" in name for name in (*names, *roots)) or any(
+        is_hidden(pattern.name) and pattern.is_file() for pattern in patterns
+    )
+    return list_local(patterns) if awkward and all(found.files for found in listings) else None
+
+
+def _read(spark: SparkSession, paths: list[str]) -> DataFrame:
+    try:
+        reader = spark.read.options(ignoreMissingFiles="false", ignoreCorruptFiles="false")
+        df = reader.parquet(*paths)
+        _ = df.schema  # Connect reads nothing until asked
+    except SPARK_ERRORS as error:
+        file = unreadable_file(error)
+        if not file and not isinstance(error, AnalysisException):
+            raise
+        cause = _why_unreadable(file, error) if file else str(error).splitlines()[0]
+        raise ValueError(f"path {', '.join(paths)} has no Parquet to read: {cause}") from error
+    return df
+
+
+def _why_unreadable(file: str, error: Exception) -> str:
+    if ":" in _name(file):
+        return f"Hadoop cannot open {file}, as its name holds a colon; rename it"
+    return f"{file} is corrupt or unreadable ({root_cause(error)}); restore it, or move it away"
+
+
+def _check_each_file_once(spark: SparkSession, paths: list[str], uris: list[str]) -> None:
+    """Spark reads a file once for each path that covers it, and lists it only once."""
+    if len(paths) == 1 and "{" not in paths[0]:
+        return
+    files = {os.path.realpath(mounted_path(u)) if u.startswith("file:") else u for u in uris}
+    if spark.read.format("binaryFile").load(paths).count() > len(files):
+        raise ValueError("path covers a file more than once; list each file or folder once")
+
+
+def _check_none_beside_partitions(spark: SparkSession, paths: list[str], uris: list[str]) -> None:
+    """Once Spark has found key=value folders, it skips any file that is not in one."""
+    keys = {uri: sum("=" in step for step in uri.split("/")[:-1]) for uri in uris}
+    if len(set(keys.values())) < 2:
+        return
+    # Spark's listing of files has four columns of its own, and one more for each key it found.
+    if len(spark.read.format("binaryFile").load(paths).columns) > 4:
+        raise ValueError(
+            f"Spark would skip {unquote(min(keys, key=keys.__getitem__))}, which is not in a "
+            "key=value folder as other files are; move it into one"
+        )
+
+
+def _name(path: str) -> str:
+    return path.rpartition("/")[2]
