@@ -1,18 +1,19 @@
 """What each command does. Each returns the line that it leaves on standard error."""
 
 import csv
+import warnings
 from typing import Any
 
 from pyspark.sql.types import StringType
 
 from spark_reservoir import sampling, splitting
-from spark_reservoir.cli.locations import local_path
 from spark_reservoir.cli.options import Reading, Writing
 from spark_reservoir.cli.process.runtime import Runtime
 from spark_reservoir.cli.read.inputs import Input
 from spark_reservoir.cli.read.typed_columns import typed_column
 from spark_reservoir.cli.write.outputs import Output
 from spark_reservoir.core.seeds import resolve_seed
+from spark_reservoir.parquet.local_files import local_path
 from spark_reservoir.parquet_sampling import sample_parquet
 from spark_reservoir.spark.columns import find_field
 from spark_reservoir.spark.paths import escaped, list_files
@@ -52,7 +53,10 @@ def sample(
             design["by"] = [field.column.cast("string").alias(field.name) for field in by]
             design[size] = {_group(text, len(by)): value for text, value in listed.items()}
             asked = {_group(text, len(by)): text for text, value in listed.items() if value}
-    drawn = sampling.sample(df, seed=seed, **design)
+    with warnings.catch_warnings():
+        if asked:  # the summary names the same groups, as they were typed
+            warnings.filterwarnings("ignore", category=UserWarning)
+        drawn = sampling.sample(df, seed=seed, **design)
     summary = f"{output.write([drawn])}, seed {seed}"
     if asked:  # a misspelt group would otherwise go unseen
         found = set(map(tuple, drawn.select(*design["by"]).distinct().collect()))
@@ -80,7 +84,9 @@ def folds(runtime: Runtime, reading: Reading, writing: Writing, **design: Any) -
 
 
 def update(runtime: Runtime, reading: Reading, path: str, batch_id: str, **settings: Any) -> str:
-    df, settings = Input(runtime, reading).read(), _given(settings)
+    source = Input(runtime, reading)
+    source.check_options(writes_csv=False)
+    df, settings = source.read(), _given(settings)
     path = _absolute(runtime, path)
     store = None if "n" in settings else SampleStore.open(runtime.spark, path)
     for name in settings.get("by", []):

@@ -6,7 +6,7 @@ import click
 
 from spark_reservoir import __version__
 from spark_reservoir.cli import options
-from spark_reservoir.cli.process.failures import explained
+from spark_reservoir.cli.process.failures import explained, plain_warnings
 from spark_reservoir.cli.process.signals import quiet_exits
 
 
@@ -71,6 +71,16 @@ def sample(**arguments: Any) -> None:
         for name in ("cluster", "weight", "replace", "lazy"):
             if arguments[name]:
                 raise click.UsageError(f"--balance cannot be combined with --{name}")
+    if arguments["allocation"] == "proportional":
+        if not arguments["by"]:
+            raise click.UsageError("--allocation proportional needs --by, the column of groups")
+        if arguments["balance"] is not None or isinstance(
+            arguments["n"] or arguments["fraction"], dict
+        ):
+            raise click.UsageError(
+                "--allocation proportional cannot be combined with --balance or GROUP=SIZE, "
+                "which set the groups' sizes themselves; leave one out"
+            )
     _run("sample", arguments, outputs=1)
 
 
@@ -161,7 +171,7 @@ def _run(action: str, arguments: dict[str, Any], outputs: int = 0) -> None:
         groups["reading"] = options.take(options.Reading, arguments)
     if "output" in arguments:
         groups["writing"] = options.take(options.Writing, arguments)
-    with quiet_exits(), explained(launch.verbose):
+    with quiet_exits(), explained(launch.verbose), plain_warnings():
         from spark_reservoir.cli import actions
         from spark_reservoir.cli.process.runtime import running
 

@@ -1,4 +1,5 @@
 import json
+import warnings
 from collections import Counter
 from pathlib import Path
 
@@ -6,6 +7,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import spark_reservoir as sr
+from spark_reservoir import sampling
 from tests.cli.conftest import table
 from tests.dataframe.tables import ids
 
@@ -25,6 +27,7 @@ def groups(result):
     return Counter(row[1] for row in table(result.stdout)[1:])
 
 
+@pytest.mark.once
 def test_rows_go_to_standard_output_and_the_seed_repeats_them(run):
     first = run("sample", "shop.csv", "-n", 5)
     count, seed = first.stderr.split(", seed ")
@@ -32,6 +35,7 @@ def test_rows_go_to_standard_output_and_the_seed_repeats_them(run):
     assert run("sample", "shop.csv", "-n", 5, "--seed", seed.strip()).stdout == first.stdout
 
 
+@pytest.mark.once
 @pytest.mark.parametrize(
     ("options", "expected"),
     [
@@ -48,12 +52,37 @@ def test_each_design(run, options, expected):
     assert groups(run("sample", "shop.csv", *options.split())) == expected
 
 
+@pytest.mark.once
 def test_a_listed_group_that_gives_no_rows_is_named(run):
     sizes = [f"-n{size}" for size in ("a=3", "B=1", "=2", "b=0")]
     result = run("sample", "shop.csv", *sizes, "--by", "g", "--seed", 1)
     assert result.stderr == "3 rows, seed 1; no rows for 'B', ''\n"
 
 
+@pytest.mark.once
+def test_a_warning_is_one_plain_line(run, monkeypatch):
+    def sample_and_warn(*arguments, **design):
+        for _ in range(2):
+            warnings.warn("mind\nthis", UserWarning, stacklevel=1)
+        return sr_sample(*arguments, **design)
+
+    sr_sample = sampling.sample
+    monkeypatch.setattr(sampling, "sample", sample_and_warn)
+    said = run("sample", "shop.csv", "-n", 1, "--seed", 1).stderr
+    assert said == "Warning: mind\\nthis\n1 row, seed 1\n"
+
+
+@pytest.mark.once
+def test_one_seed_serves_balance_and_then_sample(run):
+    rows = (f"{i},{'ab'[i % 100 == 0]}\n" for i in range(50_000))
+    Path("all.csv").write_text("id,g\n" + "".join(rows))
+    same = ["--id", "id", "--seed", 42]
+    run("sample", "all.csv", "--balance", 1, "--by", "g", *same, "-o", "even.csv")
+    drawn = groups(run("sample", "even.csv", "-n", 100, *same))
+    assert (drawn.total(), 28 <= drawn["b"] <= 72) == (100, True)
+
+
+@pytest.mark.once
 def test_weights_clusters_and_inclusion(run):
     rows = table(run("sample", "shop.csv", "-n", 99, "--weight", "w").stdout)[1:]
     assert Counter(row[2] for row in rows) == {"1e0": 13, "2e0": 13}
@@ -61,6 +90,7 @@ def test_weights_clusters_and_inclusion(run):
     assert [row[-1] for row in table(result.stdout)] == ["p"] + ["0.2"] * 8
 
 
+@pytest.mark.once
 def test_split_and_folds(run):
     result = run(
         "split", "shop.csv", "--shares", "0.8,0.2", "-o", "a.parquet", "-o", "b.csv", "--seed", 1
@@ -84,6 +114,7 @@ def test_what_it_writes_it_reads_back(run, name):
     assert sorted([json.loads(row)[column] for column in header] for row in rows) == expected
 
 
+@pytest.mark.once
 def test_plain_parquet_goes_through_sample_parquet(run, spark, tmp_path):
     spark.range(0, 300, 1, 30).write.parquet(str(tmp_path / "many"))
     rows = table(run("sample", "many", "-n", 2, "--seed", 1).stdout)[1:]
@@ -118,6 +149,7 @@ def test_a_store_is_updated_and_shown(run):
     ]
 
 
+@pytest.mark.once
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

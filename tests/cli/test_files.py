@@ -1,6 +1,7 @@
 """Files as people save them give the clean result, or a message that names the cause."""
 
 import gzip
+import lzma
 import zipfile
 from datetime import datetime
 from pathlib import Path
@@ -50,6 +51,9 @@ def test_spark_s_reader_and_writer_keep_values_too(run):
         ("blank.csv", f"\n,\n{CLEAN}\n  \n,\n".replace("\n3", "\n\n,\n3").encode(), ""),
         ("My Data [1]: 5%.CSV", CLEAN.rstrip().encode(), ""),
         ("_packed.CSV.GZ", gzip.compress(CLEAN.encode()), ""),
+        ("clean.csv", CLEAN.encode(), ""),
+        ("packed.csv.zst", pa.compress(CLEAN.encode(), "zstd", asbytes=True), ""),
+        ("packed.csv.xz", lzma.compress(CLEAN.encode()), ""),
         ("title.csv", f"Report 2024\n\n{CLEAN}".encode(), "--skip-rows 1"),
         ("latin.csv", CLEAN.encode("latin-1"), "--encoding latin-1"),
         ("excel.txt", CLEAN.replace(",", "\t").encode("utf-16"), "--encoding utf-16 --format tsv"),
@@ -57,13 +61,10 @@ def test_spark_s_reader_and_writer_keep_values_too(run):
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_a_saved_form_gives_the_clean_result(run, name, data, options):
-    Path("clean.csv").write_text(CLEAN)
     Path(name).write_bytes(data)
     common = ["-n", 2, "--seed", 1, "--output-format", "csv"]
-    assert (
-        run("sample", name, *common, *options.split()).stdout
-        == run("sample", "clean.csv", *common).stdout
-    )
+    # These are the rows that this seed has always drawn from the clean file.
+    assert run("sample", name, *common, *options.split()).stdout == "id,name\n2,Ann\n3,Bo\n"
 
 
 @pytest.mark.once
@@ -152,6 +153,7 @@ LINES = [
 ]
 
 
+@pytest.mark.once
 @pytest.mark.parametrize(
     ("data", "options"),
     [
@@ -216,7 +218,9 @@ def test_the_nanoseconds_that_pandas_writes_get_a_remedy_that_works(run, spark, 
         spark.conf.unset(remedy[1].partition("=")[0])
 
 
-@pytest.mark.parametrize("null", [[], ["--null-value", "NA"]], ids=str)
+@pytest.mark.parametrize(
+    "null", [[], pytest.param(["--null-value", "NA"], marks=pytest.mark.once)], ids=str
+)
 def test_both_csv_readers_agree_on_nulls_and_empty_rows(run, null):
     for folder in ("k=NA", "k=__HIVE_DEFAULT_PARTITION__"):
         Path("in", folder).mkdir(parents=True)

@@ -33,18 +33,20 @@ def test_help_and_version_do_not_import_pyspark():
     )
 
 
-def test_the_flights_in_a_pipe_with_no_noise_and_no_litter(flights_csv, tmp_path):
-    done = subprocess.run(
-        [*COMMAND, "sample", flights_csv, "-n", "1000", "--seed", "1"],
-        capture_output=True,
+def test_a_pipe_that_closes_gets_rows_with_no_noise_and_no_litter(flights_csv, tmp_path):
+    with subprocess.Popen(
+        [*COMMAND, "sample", flights_csv, "-n", "5000", "--seed", "1"],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
         text=True,
         cwd=tmp_path,
         env={**os.environ, "TMPDIR": str(tmp_path)},
-    )
-    assert (done.returncode, done.stderr) == (0, "1,000 rows, seed 1\n")
-    lines = done.stdout.splitlines()
-    assert len(set(lines)) == 1001
-    assert set(lines) <= set(flights_csv.read_text().splitlines())
+    ) as process:
+        lines = {process.stdout.readline() for _ in range(1001)}
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == ("", 141)
+    assert len(lines) == 1001
+    assert lines <= set(flights_csv.read_text().splitlines(keepends=True))
     assert not list(tmp_path.iterdir())
 
 
@@ -52,24 +54,17 @@ def test_a_terminal_gets_a_progress_bar_and_a_table(tmp_path):
     (tmp_path / "in.csv").write_text("name\n[bold]\x1b[2J\n")
     ours, theirs = pty.openpty()
     environment = {**os.environ, "TERM": "xterm", "COLUMNS": "80"}
-    arguments = [*COMMAND, "sample", tmp_path / "in.csv", "-n", "1"]
-    with subprocess.Popen(arguments, stdout=theirs, stderr=theirs, env=environment):
+    arguments = [*COMMAND, "sample", tmp_path / "in.csv", "-n", "1", "--seed", "1"]
+    with subprocess.Popen(arguments, stdout=theirs, stderr=theirs, env=environment) as process:
         os.close(theirs)
         screen = b""
         with suppress(OSError):  # the terminal closes
             while chunk := os.read(ours, 4096):
                 screen += chunk
+    assert (process.returncode, screen.endswith(b"1 row, seed 1\r\n")) == (0, True)
     assert b"Starting Spark" in screen
     assert "─".encode() in screen
     assert rb"[bold]\x1b[2J" in screen
-
-
-def test_a_closed_pipe_is_quiet(flights_csv):
-    arguments = [*COMMAND, "sample", flights_csv, "-n", "50000"]
-    with subprocess.Popen(arguments, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
-        process.stdout.readline()
-        process.stdout.close()
-        assert (process.stderr.read(), process.wait()) == (b"", 141)
 
 
 def test_an_error_from_the_jvm_is_one_line(tmp_path):
@@ -124,27 +119,32 @@ def submit(tmp_path, *arguments):
     return done.stdout, events.read_text()
 
 
-def test_the_command_under_spark_submit(flights_csv, tmp_path):
-    output = tmp_path / "out.parquet"
-    said, events = submit(
-        tmp_path,
-        "conf/command.py",
-        "sample",
-        flights_csv,
-        "-n",
-        "2",
-        "--by",
-        "carrier",
-        "-o",
-        output,
-    )
+# Starting a cluster takes most of the time, so one job runs both of the scripts in conf/.
+BOTH_SCRIPTS = """
+import runpy, sys
+flights, out = sys.argv[1:]
+sys.argv[1:] = ["sample", flights, "-n", "2", "--by", "carrier", "-o", f"{out}.parquet"]
+try:
+    runpy.run_path("conf/command.py", run_name="__main__")
+except SystemExit as ended:
+    assert not ended.code
+sys.argv[1:] = [flights, out]
+runpy.run_path("conf/example_job.py", run_name="__main__")
+"""
+
+
+def test_the_command_and_the_example_job_under_spark_submit(flights_csv, tmp_path):
+    header, *rows = flights_csv.read_text().splitlines(keepends=True)
+    carriers = {}
+    for row in rows:
+        carriers.setdefault(row.split(",")[9], []).append(row)
+    few = [row for flights in carriers.values() for row in flights[:30]]
+    (tmp_path / "few.csv").write_text(header + "".join(few))
+    (tmp_path / "both.py").write_text(BOTH_SCRIPTS)
+    said, events = submit(tmp_path, tmp_path / "both.py", tmp_path / "few.csv", tmp_path / "out")
     assert "32 rows" in said
-    assert pq.read_metadata(output).num_rows == 32
+    assert pq.read_metadata(tmp_path / "out.parquet").num_rows == 32
     assert '"spark.master":"local-cluster[2,1,1024]"' in events
     assert '"spark.app.name":"sampling"' in events
-
-
-def test_the_example_job(flights_csv, tmp_path):
-    said, _ = submit(tmp_path, "conf/example_job.py", flights_csv, tmp_path / "out")
-    assert "train: 269421, test: 67355, review: 160" in said
+    assert "train: 384, test: 96, review: 160" in said
     assert pq.read_table(tmp_path / "out" / "review").num_rows == 160

@@ -10,6 +10,8 @@ from itertools import count
 from uuid import uuid4
 
 import psutil
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from click.testing import CliRunner
 
@@ -49,11 +51,12 @@ def default_signals():
         ("writing", os.killpg, signal.SIGHUP),  # which ends the JVM as well
     ],
 )
-def test_a_signal_leaves_nothing_behind(flights_csv, tmp_path, moment, send, number):
+def test_a_signal_leaves_nothing_behind(tmp_path, moment, send, number):
     output, scratch, mark = tmp_path / "output", tmp_path / "scratch", uuid4().hex
     output.mkdir()
     scratch.mkdir()
-    arguments = ["sample", flights_csv, "-n", "300000", "-o", output / "out.parquet"]
+    pq.write_table(pa.table({"id": range(100_000)}), tmp_path / "in.parquet")
+    arguments = ["sample", tmp_path / "in.parquet", "-n", "100000", "-o", output / "out.parquet"]
 
     def reached():
         assert process.poll() is None

@@ -1,7 +1,8 @@
-"""Turns any failure into one message and an exit code."""
+"""Turns any failure into one message and an exit code, and any warning into one line."""
 
 import re
 import traceback
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -13,7 +14,11 @@ _REWORDED = {
     "create one with SampleStore(...)": "create one with store update -n",
     "use SampleStore.open to adopt its settings": "leave out -n and the other settings",
     "is a dict of groups, but by is missing": "lists groups, but --by is missing",
-    "use sample(spark.read.format(": "use --format, or sample(spark.read.format(",
+}
+_MISSING_SOURCE = {
+    "DATA_SOURCE_NOT_FOUND",
+    "AVRO_DATA_SOURCE_NOT_ENABLED",
+    "_LEGACY_ERROR_TEMP_1139",
 }
 _NANOSECONDS = (
     "Spark cannot read Parquet's nanosecond timestamps; save the input with "
@@ -33,10 +38,19 @@ def explained(verbose: bool) -> Iterator[None]:
         if verbose:
             raise click.ClickException(traceback.format_exc()) from None
         message = printable(_cause(error))
-        message = _NANOSECONDS if "TIMESTAMP(NANOS" in message else message
         for python, command in _REWORDED.items():
             message = message.replace(python, command)
         raise click.ClickException(message) from None
+
+
+@contextmanager
+def plain_warnings() -> Iterator[None]:
+    """Show each warning once, after the work, and without Python's file name and line."""
+    with warnings.catch_warnings(record=True) as caught:
+        yield
+    shown = (w for w in caught if issubclass(w.category, UserWarning | RuntimeWarning))
+    for text in dict.fromkeys(str(warning.message) for warning in shown):
+        click.echo(f"Warning: {printable(text)}", err=True)
 
 
 def printable(text: str) -> str:
@@ -45,16 +59,34 @@ def printable(text: str) -> str:
 
 
 def _cause(error: Exception) -> str:
-    text = str(error) or type(error).__name__
+    # These are imported late, so that `--help` need not load PySpark.
+    from spark_reservoir.parquet.spark_errors import conditions, root_cause, unreadable_file
+    from spark_reservoir.parquet.table_formats import TableFormatError
+
+    if isinstance(error, TableFormatError):
+        return f"{error.problem}; give its top folder with --format {error.source}"
+    # Spark 3.5 only numbers some of these conditions, but it gives their values the same names.
+    values = {key: value for found in conditions(error).values() for key, value in found.items()}
+    if "NANOS" in values.get("parquetType", ""):
+        return _NANOSECONDS
+    if "provider" in values and _MISSING_SOURCE & conditions(error).keys():
+        return (
+            f"Spark has no reader for the format {values['provider']!r}; check its spelling, or "
+            "add its jar with --conf spark.jars=PATH or --conf spark.jars.packages=COORDINATES"
+        )
     if not type(error).__module__.startswith(("py4j", "pyspark")):
-        return text.splitlines()[0]
-    if raised := re.search(
-        r"(?:USER_RAISED_EXCEPTION\]|RuntimeException:) (spark-reservoir: .*)", text
-    ):
-        return re.sub(r"^spark-reservoir: | SQLSTATE: \w+$", "", raised[1])
-    # The last cause says what went wrong, and Spark's wrapper says in which file.
-    causes = re.findall(r"^(?::|Caused by:) [\w.$]+: (.*)", text, re.MULTILINE)
-    cause = causes[-1] if causes else text.splitlines()[0]
-    file = re.search(r"(?:reading|footer for) file:? (\S+)", text)
-    where = f" in {file[1].rstrip('.')}" if file and file[1] not in cause else ""
-    return f"Spark failed{where}: {cause[:400]} (--verbose shows more)"
+        return (str(error) or type(error).__name__).splitlines()[0]
+    cause = values.get("errorMessage") or root_cause(error)
+    if cause.startswith("spark-reservoir: "):  # which our own queries raise
+        return cause.removeprefix("spark-reservoir: ")
+    if "native zStandard library" in cause:  # Hadoop's own error, which has no condition
+        return "this Spark cannot read zstd; unpack the input first"
+    if "charset" in values or "UnsupportedCharsetException" in str(error):
+        return (
+            "Spark's reader does not know this encoding; use Java's name in --option encoding=NAME"
+        )
+    file = unreadable_file(error) or values.get("path")
+    if file and file.lower().endswith((".parquet", ".pq", ".orc")) and unreadable_file(error):
+        return f"{file} is corrupt or unreadable ({cause}); restore it, or move it away"
+    where = f" in {file}" if file and file not in cause else ""
+    return f"Spark failed{where}: {cause} (--verbose shows more)"

@@ -30,6 +30,10 @@ _FAITHFUL = {
     "spark.sql.parquet.outputTimestampType": "TIMESTAMP_MICROS",
     "spark.sql.parquet.datetimeRebaseModeInWrite": "CORRECTED",
     "spark.sql.sources.partitionColumnTypeInference.enabled": "false",
+    # Without this, Spark 4 knows only a few encodings, and cp1252 is not among them.
+    "spark.sql.legacy.javaCharsets": "true",
+    # Spark 4.1 would merge the partitions of staged text, and a seed would then give other rows.
+    "spark.sql.unionOutputPartitioning": "false",
 }
 
 

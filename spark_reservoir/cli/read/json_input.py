@@ -3,40 +3,41 @@
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
-from spark_reservoir.cli.locations import local_files
 from spark_reservoir.cli.options import Reading
+from spark_reservoir.cli.read.json_fields import typed_fields
 from spark_reservoir.cli.read.staging import stage
 from spark_reservoir.cli.read.text_files import is_utf8, open_text
+from spark_reservoir.parquet.local_files import DataFile
 from spark_reservoir.spark.columns import quoted
 
 LINE = "_spark_reservoir_line"
 
-_BATCH_LINES = 20_000
+_BATCH_CHARACTERS = 2**23
 
 
 def local_lines(
-    spark: SparkSession, roots: list[Path], reading: Reading, scratch: Path
+    spark: SparkSession, files: list[DataFile], reading: Reading, scratch: Path
 ) -> DataFrame:
-    def batches() -> Iterator[list[pa.Array]]:
-        for file in (file for root in roots for file in local_files(root)):
-            with open_text(file, reading.encoding) as text:
-                lines = (line.rstrip("\r\n") for line in islice(text, reading.skip_rows, None))
-                written = filter(str.strip, lines)
-                while batch := list(islice(written, _BATCH_LINES)):
-                    yield [pa.array(batch, pa.string())]
+    def batches(path: Path) -> Iterator[list[pa.Array]]:
+        with open_text(path, reading.encoding) as text:
+            for _ in islice(text, reading.skip_rows):
+                pass
+            while lines := text.readlines(_BATCH_CHARACTERS):
+                yield [
+                    pa.array([line.rstrip("\r\n") for line in lines if line.strip()], pa.string())
+                ]
 
-    return stage(spark, batches(), [LINE], scratch)
+    return stage(spark, files, batches, [LINE], scratch)
 
 
 def spark_lines(spark: SparkSession, paths: list[str], reading: Reading) -> DataFrame:
-    if reading.skip_rows or not is_utf8(reading.encoding):
-        raise ValueError("--skip-rows and --encoding need local JSON; use --option encoding=NAME")
+    if not is_utf8(reading.encoding):
+        raise ValueError("--encoding needs local JSON Lines; use --option encoding=NAME")
     return (
         spark.read.options(**reading.option)
         .text(paths)
@@ -46,7 +47,6 @@ def spark_lines(spark: SparkSession, paths: list[str], reading: Reading) -> Data
 
 
 def parse(lines: DataFrame, source: str, keep_lines: bool) -> DataFrame:
-    spark: Any = lines.sparkSession
     line = F.col(LINE)
     # Spark's parser would read the first of two objects on a line, or every item of an array.
     listed = F.concat(F.lit("["), line, F.lit("]"))
@@ -58,13 +58,7 @@ def parse(lines: DataFrame, source: str, keep_lines: bool) -> DataFrame:
             "--skip-rows for a title, --encoding for another encoding, or "
             "--option multiLine=true for one JSON document"
         )
-    # PySpark infers a schema only from an RDD, which would send every line through Python.
-    strings = getattr(lines.select(LINE)._jdf, "as")(
-        spark._jvm.org.apache.spark.sql.Encoders.STRING()
-    )
-    schema = DataFrame(spark._jsparkSession.read().json(strings), spark).schema
-    if not schema.fields:
-        raise ValueError(f"{source} holds no JSON fields")
+    text, schema = typed_fields(lines.select(LINE), source, keep_lines)
     others = [quoted(name) for name in lines.columns if name not in (LINE, *schema.names)]
-    rows = lines.select(F.from_json(line, schema).alias(f"{LINE}_parsed"), *others, LINE)
+    rows = lines.select(F.from_json(text, schema).alias(f"{LINE}_parsed"), *others, LINE)
     return rows.select(f"{LINE}_parsed.*", *([LINE] if keep_lines else []), *others)

@@ -7,26 +7,23 @@ from urllib.parse import unquote
 
 from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
-from pyspark.sql.types import StringType
+from pyspark.sql.types import StringType, StructType
 
 from spark_reservoir.cli.options import Reading
 from spark_reservoir.cli.read.csv_layout import check_header
 from spark_reservoir.cli.read.text_files import is_utf8, wrong_encoding
 from spark_reservoir.spark.columns import quoted
+from spark_reservoir.spark.paths import escaped
 
 _UNNAMED = re.compile(r"_c\d+")
 _JAVA_ENCODINGS = {"iso8859-1": "ISO-8859-1", "utf-16-le": "UTF-16LE", "utf-16-be": "UTF-16BE"}
 
 
 def read_with_spark(spark: SparkSession, paths: list[str], sep: str, reading: Reading) -> DataFrame:
-    if reading.skip_rows:
-        raise ValueError("--skip-rows needs local files and no --option; remove the lines instead")
-    if any(path.lower().endswith(".zip") for path in paths):
-        raise ValueError("a .zip needs a local Spark and no --option; unpack it first")
     encoding = "UTF-8" if is_utf8(reading.encoding) else str(reading.encoding)
     given = {key.lower(): value.lower() for key, value in reading.option.items()}
-    # Spark cannot tell its null text from an empty cell. So it is given one that no file holds,
-    # unless it must know the real one to infer types.
+    # Spark reads both its null text and an empty cell as null. To keep them apart it is given a
+    # null text that no file holds, unless it needs the real one to infer types.
     leave_nulls = "nullvalue" in given or given.get("inferschema") == "true"
     options = {
         "sep": sep,
@@ -44,13 +41,17 @@ def read_with_spark(spark: SparkSession, paths: list[str], sep: str, reading: Re
     }
     source = ", ".join(reading.inputs)
 
-    def load(**overrides: bool) -> DataFrame:
+    def load(**overrides: bool | str) -> DataFrame:
         return (
             spark.read.options(**options).options(**reading.option).options(**overrides).csv(paths)
         )
 
     rows = load()
-    check_header(source, [_UNNAMED.sub("", name) for name in rows.columns], sep, reading, line=1)
+    cells = [_UNNAMED.sub("", name) for name in rows.columns]
+    written = sep.join(cells)
+    if re.search("[,;\t|]", "".join(cells)):  # only the line itself shows whether that was quoted
+        (written,) = spark.read.text(escaped(unquote(rows.inputFiles()[0]))).head() or [""]
+    check_header(source, cells, written, sep, reading, line=1)
     names = rows.columns
     # Spark numbers blank and repeated names, and then finds that the header no longer matches.
     if reading.header and any(name.endswith(str(index)) for index, name in enumerate(names)):
@@ -60,9 +61,13 @@ def read_with_spark(spark: SparkSession, paths: list[str], sep: str, reading: Re
             header = _common_header(lines, source)
             rows, names = load(enforceSchema=True), [*header, *names[len(header) :]]
     rows = _checked(rows, source, reading)
-    # Once Spark has read the real null text, a row of nulls may be a row of that text.
-    if not (leave_nulls and given.get("nullvalue", reading.null_value)):
-        rows = _with_nulls(rows, "" if leave_nulls else reading.null_value)
+    if not leave_nulls:
+        rows = _with_nulls(rows, reading.null_value)
+    elif not given.get("nullvalue", reading.null_value):
+        # A typed read gives nulls both for a blank row and for a row of quoted empty values. A
+        # second read, as text, finds the latter. With any other null text, no row is dropped.
+        texts = load(inferSchema=False, nullValue="\0", enforceSchema=True)
+        rows = _with_nulls(rows, "").union(_empty_rows(_with_nulls(texts, ""), rows.schema))
     return rows.toDF(*names)
 
 
@@ -94,12 +99,25 @@ def _checked(rows: DataFrame, source: str, reading: Reading) -> DataFrame:
     return rows.where(F.when(fault.isNotNull(), error).otherwise(True))
 
 
-def _with_nulls(rows: DataFrame, null_value: str) -> DataFrame:
-    """Drop the empty rows. With a `null_value`, that text is null and an empty cell is not."""
+def _own_cells(rows: DataFrame) -> dict[str, Column]:
+    """The columns that come from the file, and not from its key=value folders."""
     steps = (step for file in rows.inputFiles()[:1] for step in unquote(file).split("/")[:-1])
     from_folders = {unquote(step.partition("=")[0]) for step in steps if "=" in step}
     own = [name for name in rows.columns if name not in from_folders] or rows.columns
-    cells = {name: F.col(quoted(name)) for name in own}
+    return {name: F.col(quoted(name)) for name in own}
+
+
+def _empty_rows(texts: DataFrame, schema: StructType) -> DataFrame:
+    """The rows whose cells are all empty, as nulls of the given types."""
+    cells = _own_cells(texts)
+    empty = texts.where(F.concat_ws("", *cells.values()) == "")
+    values = (F.lit(None) if name in cells else F.col(quoted(name)) for name in texts.columns)
+    return empty.select(*(v.cast(f.dataType) for v, f in zip(values, schema, strict=True)))
+
+
+def _with_nulls(rows: DataFrame, null_value: str) -> DataFrame:
+    """Drop the empty rows. With a `null_value`, that text is null and an empty cell is not."""
+    cells = _own_cells(rows)
     rows = rows.where(reduce(or_, (cell.isNotNull() for cell in cells.values())))
     if not null_value:
         return rows

@@ -1,14 +1,17 @@
 """Hands text that Python has parsed to a Spark on the same machine, as temporary Parquet."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import reduce
 from pathlib import Path
 from tempfile import mkdtemp
+from urllib.parse import unquote
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 from pyspark.sql import DataFrame, SparkSession
 
+from spark_reservoir.parquet.links import NULL_PARTITION
+from spark_reservoir.parquet.local_files import DataFile
 from spark_reservoir.spark.paths import escaped
 
 # Partitions are cut by row number. So a seed gives the same rows on any number of cores, and
@@ -17,6 +20,28 @@ ROWS_PER_PARTITION = 2_000_000
 
 
 def stage(
+    spark: SparkSession,
+    files: list[DataFile],
+    parse: Callable[[Path], Iterable[list[pa.Array]]],
+    names: list[str],
+    scratch: Path,
+) -> DataFrame:
+    """`parse` gives batches of the columns `names`. Folders named key=value add more columns."""
+    taken = {name.lower() for name in names}
+    found = dict.fromkeys(key for file in files for key in file.partition)
+    keys = [key for key in found if unquote(key).lower() not in taken]
+
+    def batches() -> Iterator[list[pa.Array]]:
+        for file in files:
+            texts = (unquote(file.partition.get(key, NULL_PARTITION)) for key in keys)
+            values = [pa.scalar(None if t == NULL_PARTITION else t, pa.string()) for t in texts]
+            for columns in parse(Path(file.path)):
+                yield [*columns, *(pa.repeat(value, len(columns[0])) for value in values)]
+
+    return _write(spark, batches(), [*names, *map(unquote, keys)], scratch)
+
+
+def _write(
     spark: SparkSession, batches: Iterable[list[pa.Array]], names: list[str], scratch: Path
 ) -> DataFrame:
     # Parquet cannot hold blank or repeated names.

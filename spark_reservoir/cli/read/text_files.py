@@ -3,12 +3,30 @@
 import bz2
 import gzip
 import io
+import lzma
 import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, Any
+
+import pyarrow as pa
+
+
+def _open_zstd(path: Path, _mode: str) -> Any:
+    return pa.input_stream(path, compression="zstd")
+
+
+_OPENERS: dict[str, Any] = {
+    ".gz": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+    ".zst": _open_zstd,
+    ".zstd": _open_zstd,
+}
+# Hadoop frames these in its own way, so only Spark can read them.
+HADOOP_COMPRESSIONS = (".snappy", ".lz4", ".deflate")
 
 
 @contextmanager
@@ -25,10 +43,13 @@ def open_bytes(path: Path) -> Iterator[IO[bytes]]:
                     raise ValueError(f"{path} holds {len(names)} files; unpack it first")
                 yield stack.enter_context(archive.open(names[0]))
             else:
-                opener: Any = {".gz": gzip.open, ".bz2": bz2.open}.get(suffix, open)
-                yield stack.enter_context(opener(path, "rb"))
-        except (EOFError, gzip.BadGzipFile, zipfile.BadZipFile, zlib.error) as error:
-            raise ValueError(f"{path} is not a whole {suffix} file ({error})") from None
+                yield stack.enter_context(_OPENERS.get(suffix, open)(path, "rb"))
+        except (EOFError, OSError, lzma.LZMAError, zipfile.BadZipFile, zlib.error) as error:
+            if getattr(error, "errno", None):  # the system's error, and not the decompressor's
+                raise
+            raise ValueError(
+                f"{path} is not a whole {suffix} file ({error}); fetch it again"
+            ) from None
 
 
 @contextmanager

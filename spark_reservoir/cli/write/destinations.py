@@ -10,7 +10,7 @@ from threading import Event
 from typing import Any
 from uuid import uuid4
 
-from spark_reservoir.cli.locations import local_files, local_path, local_roots
+from spark_reservoir.parquet.local_files import list_local, local_path
 
 _SPARK_FILE = re.compile(
     r"\.?(part-\d{5,}-[0-9a-f-]{36}.*|_SUCCESS|_(started|committed)_\d+)(\.crc)?"
@@ -85,6 +85,17 @@ class Destination:
         finally:
             joined.close()
 
+    def fill_empty_parts(self, header: bytes) -> None:
+        for name, path in self._parts().items():
+            if name.startswith("part-") and not self._files.getFileStatus(path).getLen():
+                part = self._files.create(path)
+                try:
+                    part.write(bytearray(header))
+                finally:
+                    part.close()
+                # Spark left a checksum of the empty file, which the raw file system ignores.
+                self._files.delete(self._hadoop.fs.Path(path.getParent(), f".{name}.crc"), False)
+
     def rename_parts(self, old_extension: str, new_extension: str) -> None:
         for name, path in self._parts().items():
             renamed = self._hadoop.fs.Path(
@@ -146,9 +157,9 @@ class Destination:
     def _places(self, pattern: str) -> list[str]:
         local = local_path(self._spark, pattern)
         if local is not None:
-            roots = local_roots(local)
-            links = [file for root in roots for file in local_files(root) if file.is_symlink()]
-            return [f"file:{os.path.realpath(path)}" for path in [*roots, *links]]
+            listing = list_local([local])
+            links = [file.path for file in listing.files if os.path.islink(file.path)]
+            return [f"file:{os.path.realpath(path)}" for path in [*listing.roots, *links]]
         path = self._hadoop.fs.Path(pattern)
         matches = path.getFileSystem(self._spark._jsc.hadoopConfiguration()).globStatus(path)
         return [status.getPath().toString() for status in matches or []]

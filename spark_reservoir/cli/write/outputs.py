@@ -4,11 +4,12 @@ import gzip
 import sys
 from contextlib import ExitStack
 from dataclasses import replace
+from itertools import chain, islice
 from threading import Event
 
 from pyspark.sql import DataFrame
 
-from spark_reservoir.cli.locations import FORMATS, format_of
+from spark_reservoir.cli.formats import COMPRESSIONS, FORMATS, format_of
 from spark_reservoir.cli.options import Writing
 from spark_reservoir.cli.process.runtime import Runtime
 from spark_reservoir.cli.read.inputs import Input
@@ -42,6 +43,8 @@ class Output:
         ]
         if not self._destinations and self.formats[0] in _COLUMNAR:
             raise ValueError(f"{self.formats[0]} cannot go to standard output; add -o")
+        if isinstance(source, Input):
+            source.check_options(writes_csv=bool({"csv", "tsv"} & set(self.formats)))
 
     def write(self, results: list[DataFrame]) -> str:
         """Write each result to its place, and return how many rows they have."""
@@ -74,9 +77,8 @@ class Output:
                 "end it in / for a folder, or use --output-format"
             )
         kind = kind or self._source_format
-        if name.lower().endswith(
-            (".zip", ".bz2", ".gz") if kind in _COLUMNAR else (".zip", ".bz2")
-        ):
+        ending = name.lower().rpartition(".")[2]
+        if ending in COMPRESSIONS and (ending != "gz" or kind in _COLUMNAR):
             raise ValueError(
                 f"{name} cannot be written; use .gz for text, and no more for the rest"
             )
@@ -102,8 +104,10 @@ class Output:
                 return rendering.print_table(rows)
         header, lines = self._lines(rows, kind, self._dialect_for(kind, chosen))
         out = sys.stdout.buffer
+        found = lines.toLocalIterator(prefetchPartitions=True)
+        first = list(islice(found, 1))  # if Spark fails at once, not even the header is printed
         out.write(header)
-        for (line,) in lines.toLocalIterator(prefetchPartitions=True):
+        for (line,) in chain(first, found):
             out.write(line.encode() + b"\n")
         out.flush()
         return ""
@@ -115,13 +119,14 @@ class Output:
             # Unlike coalesce, a shuffle lets a split that is not pinned be scanned in parallel.
             whole = rows if destination.is_folder else rows.repartition(1)
             whole.write.option("maxRecordsPerFile", 0).format(kind).save(folder)
-        elif destination.is_folder and kind != "jsonl":
-            flat = rendering.csv_cells(rows, dialect).toDF(*rows.columns)
-            flat.write.options(**dialect.options).csv(folder, header=dialect.header)
         else:
             header, lines = self._lines(rows, kind, dialect)
-            lines.write.text(folder, compression="gzip" if zipped else "none")
+            if destination.is_folder and header:
+                lines = rendering.with_header_in_each_part(lines, header)
+            writer = lines.write.option("maxRecordsPerFile", 0)
+            writer.text(folder, compression="gzip" if zipped else "none")
         if not destination.is_folder:
             destination.join_parts(gzip.compress(header) if zipped else header)
-        elif kind in ("jsonl", "tsv"):
-            destination.rename_parts(".txt" if kind == "jsonl" else ".csv", f".{kind}")
+        elif kind not in _COLUMNAR:
+            destination.fill_empty_parts(header)
+            destination.rename_parts(".txt", f".{kind}")

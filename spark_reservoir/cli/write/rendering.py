@@ -1,7 +1,6 @@
 """Rows as text: lines of CSV or JSON, and a table for a terminal."""
 
-import csv
-import io
+import re
 from dataclasses import dataclass
 
 from pyspark.sql import Column, DataFrame
@@ -46,9 +45,13 @@ class Dialect:
             return ""
         if not self.quote:
             return self.sep.join(names) + "\n"
-        line = io.StringIO()
-        csv.writer(line, delimiter=self.sep, quotechar=self.quote).writerow(names)
-        return line.getvalue().removesuffix("\r\n") + "\n"
+        return (self.sep.join(map(self._header_cell, names)) or self.quote * 2) + "\n"
+
+    def _header_cell(self, name: str) -> str:
+        """Any common separator is quoted, or a reader could take it for this file's."""
+        if re.search(f"[,;\t|\r\n{re.escape(self.sep + self.quote)}]", name):
+            return self.quote + name.replace(self.quote, self.quote * 2) + self.quote
+        return name
 
 
 def flattened(rows: DataFrame) -> DataFrame:
@@ -57,18 +60,34 @@ def flattened(rows: DataFrame) -> DataFrame:
     return numbered.select(*(_flat(field).alias(field.name) for field in numbered.schema))
 
 
-def csv_cells(rows: DataFrame, dialect: Dialect) -> DataFrame:
+def _csv_cells(rows: DataFrame, dialect: Dialect) -> DataFrame:
     flat = flattened(rows)
     if len(flat.columns) > 1 or dialect.null_value:
         return flat
-    # A lone null would be a blank line, which is no row. So it is written as empty text.
+    # Spark's to_csv fails on a lone null, so that is written as empty text.
     pattern = _TIMES.get(f"{flat.dtypes[0][1].replace('_ntz', 'NTZ')}Format")
     text = F.date_format("c0", pattern) if pattern else F.col("c0").cast("string")
     return flat.select(F.coalesce(text, F.lit("")).alias("c0"))
 
 
 def csv_lines(rows: DataFrame, dialect: Dialect) -> DataFrame:
-    return csv_cells(rows, dialect).select(F.to_csv(F.struct("*"), dialect.options))
+    """Readers skip a line of separators alone, or of spaces. So such a row's cells are quoted."""
+    lines = _csv_cells(rows, dialect).select(F.to_csv(F.struct("*"), dialect.options).alias("line"))
+    line, quote, gaps = F.col("line"), dialect.quote, len(rows.columns) - 1
+    if gaps:
+        blank, kept = line == dialect.sep * gaps, F.lit(dialect.sep.join([quote * 2] * (gaps + 1)))
+    else:
+        blank, kept = ~line.rlike(r"\S"), F.concat(F.lit(quote), line, F.lit(quote))
+    if not quote:
+        lost = "with --quote none, a row of empty values would be a blank line; add --null-value"
+        blank, kept = line == dialect.sep * gaps, F.raise_error(f"spark-reservoir: {lost}")
+    return lines.select(F.when(blank, kept).otherwise(line).alias("line"))
+
+
+def with_header_in_each_part(lines: DataFrame, header: bytes) -> DataFrame:
+    # The low 33 bits of this id count the rows of a partition.
+    is_first = F.monotonically_increasing_id() % 2**33 == 0
+    return lines.select(F.concat(F.when(is_first, header.decode()).otherwise(""), "line"))
 
 
 def json_lines(rows: DataFrame) -> DataFrame:

@@ -1,0 +1,113 @@
+"""One type for each field of JSON Lines, chosen so that every value fits it."""
+
+import json
+import warnings
+from collections import Counter
+from typing import Any
+
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+from pyspark.sql import types as T
+
+from spark_reservoir.spark.columns import nested_types
+
+# Spark's inference takes time in proportion to the square of the number of different keys.
+MAX_KEYS = 5_000
+
+_STRING = r'"(?:[^"\\]++|\\.)*+"'
+_KEY = rf"[{{,]\s*({_STRING})\s*:"
+_EMPTY_TEXT = r'([:,\[]\s*)""(?=\s*[,}\]])'
+# A double holds any integer of 15 digits, and programs print doubles with up to 19.
+_LONG_INTEGER = r"-?\d{16,}+(?![.eE])"
+_LONG_FRACTION = (
+    r"-?(?=\d++[.eE])(?:(?=[0.]*+(?:\d\.?){19,}[1-9])|(?=[\d.]++[eE][-+]?(?:3[1-9]\d|309|[4-9]\d\d|\d{4})))"
+    r"[-+.\deE]++"
+)
+
+
+def typed_fields(lines: DataFrame, source: str, keep_lines: bool) -> tuple[Column, T.StructType]:
+    """Return the text to parse in place of each line, and the schema to parse it with."""
+    text = F.col(lines.columns[0])
+    has_long_number = text.rlike(rf"[:,\[]\s*(?:{_LONG_INTEGER}|{_LONG_FRACTION})")
+    keys = F.regexp_extract_all(text, F.lit(_KEY), 1)
+    found = lines.select(F.explode(keys).alias("key"), has_long_number.alias("long"))
+    # A row without keys holds no number either, so the explode loses nothing.
+    ((count, long),) = found.select(F.approx_count_distinct("key"), F.max("long")).collect()
+    if count > MAX_KEYS:
+        return text, _top_fields_as_text(lines, source, keep_lines)
+    if long:
+        text = _quoting(text, _LONG_FRACTION)
+    schema = _infer(lines, text)
+    if long and any(isinstance(kind, T.DoubleType) for kind in nested_types(schema)):
+        schema = _doubles_to_text(schema, _infer(lines, _quoting(text, _LONG_INTEGER)))
+    if not schema.fields:
+        raise ValueError(f"{source} holds no JSON fields")
+    if not keep_lines:
+        _check_keys_differ(schema, source)
+    return text, schema
+
+
+def _infer(lines: DataFrame, text: Column) -> T.StructType:
+    spark: Any = lines.sparkSession
+    # Spark infers no type from "", and then reads it as null in a field of numbers or objects.
+    filled = lines.select(F.regexp_replace(text, _EMPTY_TEXT, '$1"text"'))
+    # PySpark infers a schema only from an RDD, which would send every line through Python.
+    strings = getattr(filled._jdf, "as")(spark._jvm.org.apache.spark.sql.Encoders.STRING())
+    return DataFrame(spark._jsparkSession.read().json(strings), spark).schema
+
+
+def _quoting(text: Column, number: str) -> Column:
+    """Put quotes around such numbers. Whole tokens are passed over, so none inside text counts."""
+    before = rf'(?:{_STRING}|(?!{number})(?:[-+.\w]++|[^"]))*+'
+    return F.regexp_replace(text, rf"\G({before})({number})", '$1"$2"')
+
+
+def _doubles_to_text(kind: Any, quoted: Any) -> Any:
+    """A double becomes text if it is text in `quoted`, the schema with long integers quoted."""
+    if isinstance(kind, T.StructType):
+        pairs = zip(kind, quoted, strict=True)
+        return T.StructType(
+            [T.StructField(a.name, _doubles_to_text(a.dataType, b.dataType)) for a, b in pairs]
+        )
+    if isinstance(kind, T.ArrayType):
+        return T.ArrayType(_doubles_to_text(kind.elementType, quoted.elementType))
+    return quoted if isinstance(kind, T.DoubleType) else kind
+
+
+def _top_fields_as_text(lines: DataFrame, source: str, keep_lines: bool) -> T.StructType:
+    keys = F.json_object_keys(lines.columns[0])
+    names = [name for (name,) in lines.select(F.explode(keys)).distinct().head(MAX_KEYS + 1)]
+    if len(names) > MAX_KEYS:
+        raise ValueError(
+            f"{source} has over {MAX_KEYS:,} different fields, each of which would be a column; "
+            'nest the keys that vary under one field, as in {"values": {...}}'
+        )
+    if not keep_lines:
+        for (name,) in _repeated_keys(lines, keys).head(1):
+            raise _given_twice(source, name)
+        warnings.warn(
+            f"{source} has over {MAX_KEYS:,} different keys, so each field is read as text",
+            stacklevel=1,
+        )
+    return T.StructType([T.StructField(name, T.StringType()) for name in sorted(names)])
+
+
+def _repeated_keys(lines: DataFrame, keys: Column) -> DataFrame:
+    listed = lines.select(keys.alias("keys")).where("size(keys) > size(array_distinct(keys))")
+    each = listed.select(F.explode("keys").alias("key"), "keys")
+    return each.where("size(array_remove(keys, key)) < size(keys) - 1").select("key")
+
+
+def _check_keys_differ(schema: T.StructType, source: str) -> None:
+    """Spark infers two fields of one name from an object that has a key twice."""
+    for kind in nested_types(schema):
+        names = Counter(kind.names if isinstance(kind, T.StructType) else [])
+        for name in (name for name, count in names.items() if count > 1):
+            raise _given_twice(source, name)
+
+
+def _given_twice(source: str, name: str) -> ValueError:
+    return ValueError(
+        f"{source} has an object with the key {json.dumps(name, ensure_ascii=False)} twice; "
+        "remove one, or write JSON Lines, which keeps each line as it is"
+    )
