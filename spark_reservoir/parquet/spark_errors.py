@@ -5,8 +5,12 @@ from contextlib import suppress
 from typing import Any
 from urllib.parse import unquote
 
-from py4j.protocol import Py4JError, Py4JJavaError
 from pyspark.errors import PySparkException
+
+try:
+    from py4j.protocol import Py4JError, Py4JJavaError
+except ImportError:  # the client for Spark Connect alone comes without Py4J
+    Py4JError = Py4JJavaError = PySparkException
 
 SPARK_ERRORS = (Py4JJavaError, PySparkException)
 

@@ -136,13 +136,17 @@ def test_another_file_system_is_read_once_or_refused_by_name(run, sc, tmp_path):
 @pytest.mark.once
 def test_a_cluster_refuses_what_only_links_would_mend(run, monkeypatch):
     monkeypatch.setattr(Runtime, "shares_our_disk", False)
-    write("_x.parquet", "a:b.parquet", "t/a/d=1/a.parquet", "u/a/d=2/a.parquet", "t/a/d=3/a.jsonl")
+    write(
+        "_x.parquet", "a:b.parquet", "t/k=1/d=1/a.parquet", "t/k=2/d=2/a.parquet", "u/a/d=3/a.jsonl"
+    )
     Path("link").symlink_to("u")
     for inputs, message in [
         ("_x.parquet", "rename it"),
         ("a:b.parquet", "rename it"),
+        ("t/k=1 t/k=2", "--option basePath=PATH"),
         ("u link", "already covers; leave it out"),
     ]:
         assert message in run("sample", *inputs.split(), "-n", 1, fails=True).stderr
-    assert read(run, "u") == [("3", "2")]
-    assert read(run, "t/a/d=3") == [("4",)]
+    assert read(run, "u") == [("4", "3")]
+    found = read(run, "t/k=1", "t/k=2", "--option", f"basePath={Path('t').absolute()}")
+    assert found == [("2", "1", "1"), ("3", "2", "2")]

@@ -3,6 +3,7 @@
 import gzip
 import shlex
 import zipfile
+import zlib
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -28,6 +29,8 @@ FILES = {
     "mac.csv": CLEAN.encode("mac-roman"),
     "cut.csv.gz": gzip.compress(CLEAN.encode())[:-9],
     "cut.csv.zst": pa.compress(CLEAN.encode() * 99, "zstd", asbytes=True)[:-4],
+    "in.csv.zst": pa.compress(CLEAN.encode(), "zstd", asbytes=True),
+    "in.csv.deflate": zlib.compress(CLEAN.encode()),
     "title.jsonl": 'Export\n{"a": 1, "b": "é"}\n',
     "whole.json": '[{"a": 1,\n"b": "é"}]',
     "wide.jsonl": '{"a": 1, "b": "é"}\n'.encode("utf-16-le"),
@@ -51,7 +54,7 @@ def files(tmp_path):
 
 
 def sample(run, arguments, **outcome):
-    size = [] if "--balance" in arguments or "-n" in arguments.split() else ["-n", 9]
+    size = [] if {"--balance", "--fraction", "-n"} & set(arguments.split()) else ["-n", 9]
     return run("sample", *size, *shlex.split(arguments), "--output-format", "csv", **outcome)
 
 
@@ -75,6 +78,9 @@ def sample(run, arguments, **outcome):
             "1,é",
         ),
         ("in.txt", "--format csv", "{} --format csv", "1,é"),
+        ("in.csv.deflate", "--format csv", "{} --format csv", "1,é"),
+        ("in.csv --fraction 2", "--replace", "{} --replace", "1,é"),
+        ("in.csv -n 1=1", "--by is missing", "{} --by a", "1,é"),
         ("mixed", "'folder/*.csv'", "'mixed/*.csv'", "1,é"),
         ("title.jsonl", "--skip-rows for a title", "{} --skip-rows 1", "1,é"),
         ("whole.json", "--option multiLine=true", "{} --option multiLine=true", "1,é"),
@@ -114,6 +120,21 @@ def test_a_remedy_gives_the_row(run, mistake, remedy, followed, row):
 )
 def test_a_cause_is_named(run, arguments, cause):
     assert cause in sample(run, arguments, fails=True).stderr
+
+
+def test_spark_s_reader_takes_zstd_or_says_that_it_cannot(spark, run):
+    can = spark.version >= "4.1"
+    result = sample(run, f"in.csv.zst {SPARK}", fails=not can)
+    assert result.stdout == CLEAN if can else "cannot read zstd; unpack" in result.stderr
+
+
+@pytest.mark.once
+def test_the_remedies_of_a_store(run):
+    update = ["store", "update", "kept", "in.csv", "--batch-id"]
+    assert "create one with store update -n" in run(*update, 1, fails=True).stderr
+    run(*update, 1, "-n", 2)
+    assert "leave out -n" in run(*update, 2, "-n", 3, fails=True).stderr
+    assert "2 rows offered" in run(*update, 2).stderr
 
 
 @pytest.mark.once
