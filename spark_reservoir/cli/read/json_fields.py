@@ -15,8 +15,8 @@ from spark_reservoir.spark.columns import nested_types
 MAX_KEYS = 5_000
 
 _STRING = r'"(?:[^"\\]++|\\.)*+"'
-_KEY = rf"[{{,]\s*({_STRING})\s*:"
-_EMPTY_TEXT = r'([:,\[]\s*)""(?=\s*[,}\]])'
+_KEY = r'"([^"]*+)(?<!\\)"\s*+:'
+_EMPTY_TEXT = r'([:,\[]\s*+)""(?=\s*[,}\]])'
 # A double holds any integer of 15 digits, and programs print doubles with up to 19.
 _LONG_INTEGER = r"-?\d{16,}+(?![.eE])"
 _LONG_FRACTION = (
@@ -28,11 +28,16 @@ _LONG_FRACTION = (
 def typed_fields(lines: DataFrame, source: str, keep_lines: bool) -> tuple[Column, T.StructType]:
     """Return the text to parse in place of each line, and the schema to parse it with."""
     text = F.col(lines.columns[0])
-    has_long_number = text.rlike(rf"[:,\[]\s*(?:{_LONG_INTEGER}|{_LONG_FRACTION})")
+    # The first pattern is much quicker, and rules out most lines.
+    has_long_number = text.rlike(r"\d(?:[\d.]{15}|[eE][-+]?\d{3})") & text.rlike(
+        rf"[:,\[]\s*+(?:{_LONG_INTEGER}|{_LONG_FRACTION})"
+    )
     keys = F.regexp_extract_all(text, F.lit(_KEY), 1)
-    found = lines.select(F.explode(keys).alias("key"), has_long_number.alias("long"))
-    # A row without keys holds no number either, so the explode loses nothing.
-    ((count, long),) = found.select(F.approx_count_distinct("key"), F.max("long")).collect()
+    # Most lines have the same keys, so few lists are left to explode. For a plain explode, Spark
+    # would add a filter on the list, and run the pattern again for that.
+    kinds = lines.select(keys.alias("keys"), has_long_number.alias("long")).distinct()
+    found = kinds.coalesce(1).select(F.explode_outer("keys").alias("key"), "long")
+    ((count, long),) = found.select(F.count_distinct("key"), F.max("long")).collect()
     if count > MAX_KEYS:
         return text, _top_fields_as_text(lines, source, keep_lines)
     if long:
@@ -50,7 +55,9 @@ def typed_fields(lines: DataFrame, source: str, keep_lines: bool) -> tuple[Colum
 def _infer(lines: DataFrame, text: Column) -> T.StructType:
     spark: Any = lines.sparkSession
     # Spark infers no type from "", and then reads it as null in a field of numbers or objects.
-    filled = lines.select(F.regexp_replace(text, _EMPTY_TEXT, '$1"text"'))
+    filled = lines.select(
+        F.when(text.contains('""'), F.regexp_replace(text, _EMPTY_TEXT, '$1"text"')).otherwise(text)
+    )
     # PySpark infers a schema only from an RDD, which would send every line through Python.
     strings = getattr(filled._jdf, "as")(spark._jvm.org.apache.spark.sql.Encoders.STRING())
     return DataFrame(spark._jsparkSession.read().json(strings), spark).schema
