@@ -9,7 +9,7 @@ import spark_reservoir as sr
 
 spark = (
     SparkSession.builder.master("local-cluster[2,1,1024]")
-    .config("spark.driver.maxResultSize", "16m")
+    .config("spark.driver.maxResultSize", "4m")
     .config("spark.ui.enabled", "false")
     .getOrCreate()
 )
@@ -18,7 +18,7 @@ print(
     "package on executors:", sc.range(1).map(lambda _: bool(find_spec("spark_reservoir"))).first()
 )
 
-samples, count = sr.sample_rdd(sc.range(10**9, 10**9 + 4_000_000, numSlices=200), 100_000, seed=1)
+samples, count = sr.sample_rdd(sc.range(10**9, 10**9 + 4_000_000, numSlices=40), 100_000, seed=1)
 print(f"uniform: {len(set(samples))} of {count}")
 
 table = sc.broadcast([1, 2])

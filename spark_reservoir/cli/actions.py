@@ -12,8 +12,9 @@ from spark_reservoir.cli.process.runtime import Runtime
 from spark_reservoir.cli.read.inputs import Input
 from spark_reservoir.cli.read.typed_columns import typed_column
 from spark_reservoir.cli.write.outputs import Output
+from spark_reservoir.core.design import Design
 from spark_reservoir.core.seeds import resolve_seed
-from spark_reservoir.parquet.local_files import local_path
+from spark_reservoir.files.listing import local_path
 from spark_reservoir.parquet_sampling import sample_parquet
 from spark_reservoir.spark.columns import find_field
 from spark_reservoir.spark.paths import delete_path, escaped, list_files
@@ -39,10 +40,6 @@ def sample(
 
     df = source.read(output.formats == ["jsonl"])
     runtime.progress.say("Sampling")
-    if balance is not None:
-        del design["allocation"]
-        drawn = sampling.balance(df, ratio=balance, seed=seed, **design)
-        return f"{output.write([drawn])}, seed {seed}"
     if "weight" in design:
         design["weight"] = typed_column(df, "weight", design["weight"])
     asked = {}
@@ -55,7 +52,7 @@ def sample(
     with warnings.catch_warnings():
         if asked:  # the summary names the same groups, as they were typed
             warnings.filterwarnings("ignore", category=UserWarning)
-        drawn = sampling.sample(df, seed=seed, **design)
+        drawn = sampling.draw(df, Design.sample(ratio=balance, **design), seed)
     summary = f"{output.write([drawn])}, seed {seed}"
     if asked:  # a misspelt group would otherwise go unseen
         found = set(map(tuple, drawn.select(*design["by"]).distinct().collect()))

@@ -96,7 +96,7 @@ class Design:
             if given[first] and given[second]:
                 raise ValueError(f"{first} cannot be combined with {second}; {remedy}")
         if isinstance(self.quota, Balanced) and not self.grouped:
-            raise TypeError("by must name the column to balance, got None")
+            raise ValueError("balance needs the classes; set by to the label column")
         if isinstance(self.quota, Listed) and not self.grouped:
             raise ValueError(
                 f"{self.quota.argument} is a dict of groups, but by is missing; "

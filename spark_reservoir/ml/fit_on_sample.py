@@ -10,6 +10,7 @@ from pyspark.sql import DataFrame
 
 from spark_reservoir import sampling
 from spark_reservoir.core.checks import describe
+from spark_reservoir.core.design import Design
 from spark_reservoir.ml.stage import SeededStage, param
 
 
@@ -114,13 +115,12 @@ class FitOnSample(SeededStage, Pipeline):  # type: ignore[misc]
         raise AttributeError("FitOnSample has no JVM twin")  # Spark asks with hasattr
 
     def _fit(self, dataset: DataFrame) -> Any:
-        estimator, by = self.getEstimator(), self.getBy()
-        sizes = {"n": self.getN(), "fraction": self.getFraction()}
-        options = {"inclusion_col": self.getInclusionCol(), "seed": self.getSeed()}
-        if not self.getBalance():
-            return estimator.fit(sampling.sample(dataset, by=by, **sizes, **options))
-        if by is None:
-            raise ValueError("balance=True needs the classes; set by to the label column")
-        if any(size is not None for size in sizes.values()):
-            raise ValueError("balance=True sets the size itself; drop it, or drop n and fraction")
-        return estimator.fit(sampling.balance(dataset, by, **options))
+        estimator = self.getEstimator()
+        design = Design.sample(
+            self.getN(),
+            fraction=self.getFraction(),
+            ratio=1 if self.getBalance() else None,
+            by=self.getBy(),
+            inclusion_col=self.getInclusionCol(),
+        )
+        return estimator.fit(sampling.draw(dataset, design, self.getSeed()))

@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 from pyspark.sql import SparkSession
 from pyspark.sql import functions as F
 
-from spark_reservoir.parquet.spark_errors import SPARK_ERRORS, was_cancelled
+from spark_reservoir.spark.errors import SPARK_ERRORS, was_cancelled
 from spark_reservoir.spark.session import is_connect
 from spark_reservoir.spark.shipping import shipped
 from spark_reservoir.spark.sql import literal_table

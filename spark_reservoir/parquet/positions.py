@@ -11,8 +11,8 @@ from pyspark.sql import functions as F
 
 from spark_reservoir.parquet.footers import read_footers
 from spark_reservoir.parquet.row_groups import RANK, Outcome, Wanted
-from spark_reservoir.parquet.spark_errors import SPARK_ERRORS, root_cause, was_cancelled
 from spark_reservoir.spark.columns import extended, helper
+from spark_reservoir.spark.errors import SPARK_ERRORS, root_cause, was_cancelled
 from spark_reservoir.spark.lookups import Lookup
 from spark_reservoir.spark.pinning import Pins
 from spark_reservoir.spark.sql import literal_table

@@ -7,7 +7,7 @@ from fnmatch import fnmatch
 
 from pyspark.sql import SparkSession
 
-from spark_reservoir.parquet.local_files import Listing
+from spark_reservoir.files.listing import Listing
 from spark_reservoir.spark.paths import list_files
 
 _MARKERS = {"Delta": "_delta_log", "Hudi": ".hoodie", "Iceberg": "metadata/*.metadata.json"}

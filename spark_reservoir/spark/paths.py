@@ -7,6 +7,7 @@ from typing import Any
 from pyspark.sql import SparkSession
 
 from spark_reservoir.core.checks import describe
+from spark_reservoir.spark.errors import conditions
 from spark_reservoir.spark.session import is_connect
 
 PathLike = str | os.PathLike[str]
@@ -37,7 +38,7 @@ def list_files(spark: SparkSession, pattern: str) -> list[str] | None:
         # when it is given two paths, and it still lists each file once.
         return reader.load([pattern, pattern]).inputFiles()
     except Exception as error:
-        if error_condition(error) == "PATH_NOT_FOUND":
+        if "PATH_NOT_FOUND" in conditions(error):
             return None
         # These are Hadoop's errors, for which Spark has no condition.
         if unknown := re.search(
@@ -59,12 +60,6 @@ def delete_path(spark: Any, path: str) -> None:
     file_system = target.getFileSystem(spark._jsparkSession.sessionState().newHadoopConf())
     if not file_system.delete(target, True) and file_system.exists(target):
         raise OSError(f"Spark cannot delete {path}; check that you may write there")
-
-
-def error_condition(error: Exception) -> str | None:
-    """Spark's name for an error, such as PATH_NOT_FOUND. Spark 3.5 calls it the error class."""
-    ask = getattr(error, "getCondition", None) or getattr(error, "getErrorClass", None)
-    return None if ask is None else ask()
 
 
 def _delete_on_server(spark: Any, path: str) -> None:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from spark_reservoir.spark.paths import error_condition
+from spark_reservoir.spark.errors import conditions
 
 # Spark has these conditions for columns that it can compute and cannot write as Parquet.
 _UNSTORABLE = (
@@ -38,7 +38,7 @@ def unstorable_rows_named() -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        if error_condition(error) in _UNSTORABLE:
+        if conditions(error).keys() & _UNSTORABLE:
             raise ValueError(
                 f"a store holds Parquet, which Spark refuses: {str(error).splitlines()[0]}; "
                 "cast that column to string, or drop it"

@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from spark_reservoir.cli.process.runtime import Runtime
-from spark_reservoir.parquet.local_files import list_local
+from spark_reservoir.files.listing import list_local
 
 pytestmark = pytest.mark.classic
 

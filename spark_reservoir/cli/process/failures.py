@@ -60,8 +60,8 @@ def printable(text: str) -> str:
 
 def _cause(error: Exception) -> str:
     # These are imported late, so that `--help` need not load PySpark.
-    from spark_reservoir.parquet.spark_errors import conditions, root_cause, unreadable_file
     from spark_reservoir.parquet.table_formats import TableFormatError
+    from spark_reservoir.spark.errors import conditions, root_cause, unreadable_file
 
     if isinstance(error, TableFormatError):
         return f"{error.problem}; give its top folder with --format {error.source}"

@@ -16,7 +16,7 @@ from pyspark.sql import DataFrame, SparkSession
 from spark_reservoir.cli.options import Reading
 from spark_reservoir.cli.read.csv_layout import checked_blocks, column_names
 from spark_reservoir.cli.read.staging import stage
-from spark_reservoir.parquet.local_files import DataFile
+from spark_reservoir.files.listing import DataFile
 
 
 def read_local(

@@ -12,8 +12,8 @@ import pyarrow.parquet as pq
 from spark_reservoir.cli.formats import format_of
 from spark_reservoir.cli.options import Reading
 from spark_reservoir.cli.process.runtime import Runtime
-from spark_reservoir.parquet.links import link_files
-from spark_reservoir.parquet.local_files import (
+from spark_reservoir.files.links import link_files
+from spark_reservoir.files.listing import (
     DataFile,
     Listing,
     is_hidden,

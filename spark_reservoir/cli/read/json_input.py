@@ -12,7 +12,7 @@ from spark_reservoir.cli.options import Reading
 from spark_reservoir.cli.read.json_fields import typed_fields
 from spark_reservoir.cli.read.staging import stage
 from spark_reservoir.cli.read.text_files import is_utf8, open_text
-from spark_reservoir.parquet.local_files import DataFile
+from spark_reservoir.files.listing import DataFile
 from spark_reservoir.spark.columns import quoted
 
 LINE = "_spark_reservoir_line"

@@ -10,8 +10,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pyspark.sql import DataFrame, SparkSession
 
-from spark_reservoir.parquet.links import NULL_PARTITION
-from spark_reservoir.parquet.local_files import DataFile
+from spark_reservoir.files.links import NULL_PARTITION
+from spark_reservoir.files.listing import DataFile
 from spark_reservoir.spark.paths import escaped
 
 # Partitions are cut by row number. So a seed gives the same rows on any number of cores, and

@@ -10,7 +10,7 @@ from threading import Event
 from typing import Any
 from uuid import uuid4
 
-from spark_reservoir.parquet.local_files import list_local, local_path
+from spark_reservoir.files.listing import list_local, local_path
 
 _SPARK_FILE = re.compile(
     r"\.?(part-\d{5,}-[0-9a-f-]{36}.*|_SUCCESS|_(started|committed)_\d+)(\.crc)?"

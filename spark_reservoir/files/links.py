@@ -4,7 +4,7 @@ from collections.abc import Container
 from pathlib import Path
 from tempfile import mkdtemp
 
-from spark_reservoir.parquet.local_files import DataFile
+from spark_reservoir.files.listing import DataFile
 
 NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
