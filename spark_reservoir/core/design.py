@@ -187,6 +187,24 @@ class Design:
         """Whether a key also depends on the group's value, so other groups mean other keys."""
         return self.grouped and self.purpose == "sample"
 
+    @property
+    def tolerates_a_stretch(self) -> bool:
+        """Whether keys that fill one stretch of (0, 1) evenly are as good as fresh ones.
+
+        Weights compare keys by size and not only by rank, so they need all of it. Groups too small
+        to show a stretch could hide an overlap, which only a split accepts, to keep its rows.
+        """
+        return self.plain or isinstance(self.quota, Parts)
+
+    @property
+    def counts_input(self) -> bool:
+        """Whether the number of rows offered is part of the result."""
+        return self.purpose == "store"
+
+    @property
+    def returns_parts(self) -> bool:
+        return self.purpose == "split"
+
     def key_seed(self, seed: int) -> int:
         """Give each kind of design its own keys, so that one seed can serve a chain of calls."""
         if self.purpose == "store":

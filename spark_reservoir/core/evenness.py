@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from math import log, sqrt
 
 import numpy as np
+from numpy.typing import NDArray
 
 # The middle of (0, 1) is cut into this many equal bins. Toward each end the bins halve, down to
 # 2 ** -FINEST, because a small sample's keys crowd into a sliver there.
@@ -21,9 +22,10 @@ BINS = len(EDGES) - 1
 BUCKETS = 64
 # The chance that fresh keys are called uneven. A call makes at most two such tests.
 _LEVEL = 5e-10
+# Fresh keys reach this surprise in well under 1% of samples.
+_SUSPICIOUS = 10
 
 _STARTS, _ENDS = np.triu_indices(len(EDGES), 1)
-_WIDTHS = EDGES[_ENDS] - EDGES[_STARTS]
 
 
 def is_even(cells: Iterable[tuple[int, int, int]]) -> bool:
@@ -33,25 +35,30 @@ def is_even(cells: Iterable[tuple[int, int, int]]) -> bool:
         counts[bucket, index] = count
     # Half of the level goes to all keys together, and the buckets share the other half.
     tests = [(counts.sum(axis=0), _LEVEL / 2), *((row, _LEVEL / 2 / BUCKETS) for row in counts)]
-    return all(_surprise(row) < log(2 * len(_WIDTHS) / level) for row, level in tests if row.any())
+    return all(_surprise(row) < log(2 * len(_STARTS) / level) for row, level in tests if row.any())
 
 
-def is_expected_cutoff(key: float, units: int, rows: int, all_rows: int) -> bool:
-    """Whether a sample's largest key is about where fresh keys would put it.
+def is_fresh_sample(cells: Iterable[tuple[int, int]], last_key: float, share: float) -> bool:
+    """Whether a sample's own keys look fresh, given as (bin, count) and the largest of them.
 
-    The sample has `units` ids or clusters, with `rows` of the input's `all_rows` between them. This
-    only decides whether to make a histogram, so a false alarm costs time and changes no row.
+    `share` is the part of the input's rows that it holds. This only decides whether to make the
+    histogram of all keys, so a false alarm costs time and changes no row.
     """
-    expected = key * all_rows * units / rows
-    return abs(units - expected) < 3 * sqrt(expected)
+    counts = np.zeros(BINS)
+    for index, count in cells:
+        counts[index] = count
+    expected = counts.sum() * last_key / share
+    if abs(counts.sum() - expected) > 3 * sqrt(expected):
+        return False
+    return _surprise(counts, np.minimum(EDGES / last_key, 1)) < _SUSPICIOUS
 
 
-def _surprise(counts: "np.ndarray[tuple[int, ...], np.dtype[np.float64]]") -> float:
+def _surprise(counts: NDArray[np.float64], edges: NDArray[np.float64] = EDGES) -> float:
     """Chernoff's exponent: uniform keys stray this far in an interval with chance under e^-it."""
     total, before = counts.sum(), np.concatenate([[0], counts.cumsum()])
-    inside = before[_ENDS] - before[_STARTS]
+    inside, widths = before[_ENDS] - before[_STARTS], edges[_ENDS] - edges[_STARTS]
     exponent = np.zeros(len(inside))
-    for found, chance in ((inside, _WIDTHS), (total - inside, 1 - _WIDTHS)):
+    for found, chance in ((inside, widths), (total - inside, 1 - widths)):
         some = found > 0
         exponent[some] += found[some] * np.log(found[some] / (total * chance[some]))
     return float(exponent.max())

@@ -47,8 +47,8 @@ class Census:
     all_groups: DataFrame
     # For each group size, ascending, how many groups have it. N rows have under √(2N) sizes.
     sizes: dict[int, int]
-    # Whether the input has no rows at all, not even of weight zero.
-    is_empty: bool
+    # How many groups have rows, but only of weight zero.
+    weightless: int
 
     @classmethod
     def take(cls, population: Population, pins: Pins) -> "Census":
@@ -75,21 +75,24 @@ class Census:
             has_null=any(row[_HAS_NULL] for row in classes),
             bytes=sum(row[_BYTES] for row in classes),
         )
-        return cls(population, strata, table, sizes, is_empty=not classes)
+        weightless = sum(row[_GROUPS] for row in classes if not row[SIZE])
+        return cls(population, strata, table, sizes, weightless)
 
     @classmethod
     def _of_one_group(cls, population: Population) -> "Census":
         if population.weight:
             (found,) = population.packed(population.rows).select(*aliased(_WEIGHT_FACTS)).collect()
             validity.check_weights(population.weight, found)
-            facts, is_empty = found.asDict(), found[MASS] is None
+            facts = found.asDict()
         else:
-            facts, is_empty = {SIZE: population.size}, not population.size
+            facts = {SIZE: population.size}
         # Spark's optimiser evaluates a table of literals by itself, with no job.
         row = {name: literal(value) for name, value in facts.items()}
         table = population.rows.sparkSession.sql("VALUES (0)").select(*aliased(row))
         sizes = {facts[SIZE]: 1} if facts[SIZE] else {}
-        return cls(population, Lookup(table, [], len(sizes)), table, sizes, is_empty)
+        return cls(
+            population, Lookup(table, [], len(sizes)), table, sizes, int(facts.get(MASS) == 0)
+        )
 
     @property
     def rows(self) -> int:

@@ -9,9 +9,9 @@ from pyspark.sql import DataFrame
 
 from spark_reservoir.core.design import Design
 from spark_reservoir.dataframe import planner
+from spark_reservoir.dataframe.facts import InputFacts
 from spark_reservoir.dataframe.population import Population
 from spark_reservoir.spark.pinning import NoPins, Pins
-from spark_reservoir.spark.session import input_files
 
 Drawn = TypeVar("Drawn")
 
@@ -52,22 +52,22 @@ def run(
     plan = planner.choose(design, facts, lazy)
     with Pins() if plan.pins else NoPins() as pins:
         try:
-            drawn = _attempt(Call(population, plan, pins, seed), draw)
+            drawn = _attempt(Call(population, plan, pins, seed), facts, draw)
         except NeedsPinError:
             plan = planner.choose(design, facts, lazy, moved=True)
-            drawn = _attempt(Call(population, plan, pins, seed), draw)
+            drawn = _attempt(Call(population, plan, pins, seed), facts, draw)
         yield drawn, pins
 
 
-def _attempt(call: Call, draw: Callable[[Call], Drawn]) -> Drawn:
+def _attempt(call: Call, facts: InputFacts, draw: Callable[[Call], Drawn]) -> Drawn:
     plan, rows = call.plan, call.population.rows
     if plan.pins_input:
         rows = call.pins.pin(rows)
     call = replace(call, population=replace(call.population, rows=rows, tasks=plan.tasks))
-    if not plan.watches_files:
+    if not plan.watches_input:
         return draw(call)
-    files = input_files(rows)
+    before = facts.fingerprint()
     drawn = draw(call)
-    if input_files(rows) != files:
+    if facts.fingerprint() != before:
         raise NeedsPinError
     return drawn

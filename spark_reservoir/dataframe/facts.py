@@ -7,6 +7,7 @@ from pyspark.sql import DataFrame
 
 from spark_reservoir.spark.columns import count_fields, without_helpers
 from spark_reservoir.spark.lineage import Lineage
+from spark_reservoir.spark.session import input_files
 
 # The default of spark.sql.codegen.maxFields, of which the keys take a few.
 CODEGEN_FIELDS, _KEY_FIELDS = 100, 3
@@ -21,6 +22,10 @@ class InputFacts(Lineage):
     """`rows` has only the groups, ids and weights, and `whole` has every column."""
 
     whole: DataFrame
+
+    def fingerprint(self) -> object:
+        """A value that changes if the input gains or loses data. A cache hides its files."""
+        return input_files(self.rows), self.reads_cache and self.rows.count()
 
     @property
     def only_scans(self) -> bool:

@@ -67,6 +67,23 @@ def hashable(columns: list[tuple[str, T.DataType]]) -> list[Sql]:
     return parts
 
 
+def without_names(value: Sql, kind: T.DataType) -> Sql:
+    """The same value with its fields named by their places, since JSON spells out their names."""
+
+    def by_place(kind: T.DataType) -> str:
+        if isinstance(kind, T.StructType):
+            fields = (f"f{i}: {by_place(field.dataType)}" for i, field in enumerate(kind))
+            return f"struct<{', '.join(fields)}>"
+        if isinstance(kind, T.ArrayType):
+            return f"array<{by_place(kind.elementType)}>"
+        return kind.simpleString()
+
+    inner = list(nested_types(kind))
+    has_names = any(isinstance(each, T.StructType) for each in inner)
+    can_cast = not any(isinstance(each, T.UserDefinedType) for each in inner)
+    return f"CAST({value} AS {by_place(kind)})" if has_names and can_cast else value
+
+
 def _as_json(name: str, kind: T.DataType) -> Sql:
     text = f"to_json(array({name}), {_JSON_OPTIONS})"
     if not any(isinstance(inner, T.FloatType | T.DoubleType) for inner in nested_types(kind)):

@@ -47,6 +47,10 @@ class Facts(Protocol):
         """It reads a catalog's table, which can gain or lose files at any time."""
 
     @property
+    def reads_cache(self) -> bool:
+        """It reads a cache, which can be dropped or filled anew at any time."""
+
+    @property
     def cheap(self) -> bool:
         """Reading the groups, ids and weights costs much less than reading whole rows."""
 
@@ -79,8 +83,8 @@ class Plan:
     pins: bool
     # The whole input is pinned first, so that every job reads the same rows.
     pins_input: bool = False
-    # The input is read more than once unpinned, so its files are listed before and after.
-    watches_files: bool = False
+    # The input is read more than once unpinned, so it is compared before and after.
+    watches_input: bool = False
     # Keys are tested for signs of an earlier call that used them.
     tests_keys: bool = False
     # Counting is cheap, and so is a second look at the groups, ids and weights.
@@ -118,7 +122,7 @@ def choose(design: Design, facts: Facts, lazy: bool = False, moved: bool = False
     """`moved` says that an earlier try found the input to change between its jobs."""
     cuts, clustered = isinstance(design.quota, Parts), isinstance(design.unit, Clusters)
     # These designs read the input twice, and are wrong unless both reads agree.
-    must_agree = design.needs_sizes or clustered or design.purpose == "store"
+    must_agree = design.needs_sizes or clustered or design.counts_input
     pins_input = not lazy and (moved or (must_agree and not facts.same_rows))
     pins_input = pins_input or (cuts and not _can_leave_parts_unpinned(design, facts))
     cheap = not pins_input and facts.cheap
@@ -134,7 +138,7 @@ def choose(design: Design, facts: Facts, lazy: bool = False, moved: bool = False
     if cuts:
         pins_keys = not cheap and not clustered and facts.bytes > SMALL_BYTES
         pins_parts = design.by_position and not pins_input
-        return replace(plan, watches_files=watched, pins_keys=pins_keys, pins_parts=pins_parts)
+        return replace(plan, watches_input=watched, pins_keys=pins_keys, pins_parts=pins_parts)
 
     units_pinned = pins_input or (clustered and plan.pins)
     plan = replace(plan, keys_first=plan.pins and not units_pinned and facts.wide)
@@ -147,7 +151,7 @@ def choose(design: Design, facts: Facts, lazy: bool = False, moved: bool = False
         _suits_one_pass(design, n, facts, cheap and not clustered)
         or (lazy and (fits_top_n(design.grouped, n) or not steady_keys()))
     ):
-        return replace(plan, steps=(Step.ONE_PASS,), watches_files=watched and must_agree)
+        return replace(plan, steps=(Step.ONE_PASS,), watches_input=watched and must_agree)
 
     steps = [Step.SORT, Step.CUTOFFS]
     # A threshold is a guess that must be checked, and none can predict a decayed key.
@@ -161,7 +165,7 @@ def choose(design: Design, facts: Facts, lazy: bool = False, moved: bool = False
         steps=tuple(steps),
         counts_hold=pins_input or facts.same_rows,
         steady_keys=steady_keys(),
-        watches_files=watched and facts.same_rows,
+        watches_input=watched and facts.same_rows,
     )
 
 
@@ -182,7 +186,8 @@ def _suits_one_pass(design: Design, n: int, facts: Facts, cheap: bool) -> bool:
 def _can_leave_parts_unpinned(design: Design, facts: Facts) -> bool:
     """Whether a split can do without a pin of its whole input."""
     if not design.by_position:
-        return not facts.reads_catalog  # its parts are filters, which would follow the table
+        # Its parts are filters on the input, so they would follow any later change.
+        return not facts.reads_catalog and not facts.reads_cache
     few = isinstance(design.quota, Parts) and len(design.quota.shares) <= COPIED_PARTS
     large = facts.bytes > SMALL_BYTES
-    return design.purpose == "split" and few and large and facts.same_order and facts.only_scans
+    return design.returns_parts and few and large and facts.same_order and facts.only_scans

@@ -123,7 +123,8 @@ class Population:
     @property
     def group_parts(self) -> list[Sql]:
         """What to hash for a group. Collated text is left out, as its spelling can vary."""
-        return keys.hashable([pair for pair in self._typed_groups if not is_collated(pair[1])])
+        typed = [(name, kind) for name, kind in self._typed_groups if not is_collated(kind)]
+        return keys.hashable([(keys.without_names(name, kind), kind) for name, kind in typed])
 
     def group_hash(self, seed: int) -> Sql:
         return keys.seeded_hash(seed, "group", keys.hashable(self._typed_groups))

@@ -44,13 +44,13 @@ class Quotas:
         seed = derive_seed(seed, "allocation", *(n for pair in census.sizes.items() for n in pair))
         match design.quota:
             case Each(n):
-                _check_has_weight(census, [census.rows] if n else [])
+                _check_has_weight(census, refused=bool(n) and not census.rows, skipped=bool(n))
                 return _equal(census, n)
             case Balanced() as balanced:
                 _check_no_null_class(census)
                 return _equal(census, balanced.quota(census.sizes))
             case Proportional(total):
-                _check_has_weight(census, [census.rows] if total.value else [])
+                _check_has_weight(census, refused=bool(total.value) and not census.rows)
                 return _proportional(census, total.of(census.rows, design.repeats), seed)
             case Listed() as listed:
                 return _listed(census, listed, seed)
@@ -86,9 +86,9 @@ def _listed(census: Census, listed: Listed, seed: int) -> Quotas:
     listing = list_groups(population, listed.argument, list(listed.amounts))
     table = listing.attach(census.all_groups, [ENTRY])
     found = table.selectExpr(ENTRY, SIZE, population.group_hash(seed)).collect()
-    if not census.is_empty:
+    if census.rows or census.weightless:
         _report_unknown_keys(census, listed, {entry for entry, _, _ in found})
-    _check_has_weight(census, [size for entry, size, _ in found if amounts[entry].value])
+    _check_has_weight(census, any(amounts[entry].value and not size for entry, size, _ in found))
     rows = []
     for entry, size, draw in found:
         quota, chance = listed_quota(
@@ -125,14 +125,19 @@ def _report_unknown_keys(census: Census, listed: Listed, known: set[int]) -> Non
         )
 
 
-def _check_has_weight(census: Census, sizes: list[int]) -> None:
-    """`sizes` are those of the groups that were asked for rows."""
-    weight, repeats = census.population.weight, census.population.design.repeats
-    if weight and repeats and sizes and not any(sizes) and not census.is_empty:
+def _check_has_weight(census: Census, refused: bool, skipped: bool = False) -> None:
+    """Draws with replacement fill any quota, except from rows whose weights are all zero."""
+    weight = census.population.weight
+    if weight is None or not census.population.design.repeats or not census.weightless:
+        return
+    if refused:
         raise ValueError(
             f"weight column {weight.name!r} is 0 in all rows to be drawn from, so replace=True "
             "has nothing to draw; give some row a weight above 0, or drop weight"
         )
+    if skipped:
+        message = f"{census.weightless} groups give no rows, as all their weights are 0"
+        warnings.warn(message, stacklevel=2)
 
 
 def _check_no_null_class(census: Census) -> None:

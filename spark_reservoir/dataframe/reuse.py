@@ -40,9 +40,7 @@ class Draws:
         rows = units.packed(units.rows).select(*units.groups, *units.ids)
         if units.has_unique_ids:
             rows = rows.where(f"NOT {any_null(units.ids)}")
-        # Weights compare keys by size and not only by rank. Groups too small to show a stretch
-        # could hide an overlap, so only splits, whose seeded rows are fixed, allow one with groups.
-        stretch = units.design.plain or units.design.purpose != "sample"
+        stretch = units.design.tolerates_a_stretch
         return cls(rows, units.uniform, units.groups, units.group_parts, stretch)
 
     def unused_seed(self, seed: int, pins: Pins) -> int:
@@ -74,12 +72,12 @@ class Draws:
 
     def _are_even(self, drawn: DataFrame, uniform: Sql) -> bool:
         bucket = f"pmod(xxhash64({', '.join(['0', *self.group_parts])}), {BUCKETS})"
-        cells = drawn.select(*aliased({_CELL: f"{bucket} * {BINS} + {_bin(uniform)}"}))
+        cells = drawn.select(*aliased({_CELL: f"{bucket} * {BINS} + {bin_of(uniform)}"}))
         counts = cells.groupBy(_CELL).count().collect()
         return is_even((*divmod(cell, BINS), count) for cell, count in counts)
 
 
-def _bin(u: Sql) -> Sql:
+def bin_of(u: Sql) -> Sql:
     """The index of the bin of `evenness.EDGES` that holds u."""
     edge, tail_bins = literal(1 / EQUAL_BINS), (BINS - EQUAL_BINS) // 2
 

@@ -57,7 +57,9 @@ class Lineage:
         if functions.names_a_relative_time(analysed):
             return False
         computed = (step for step in _physical_steps(physical) if not _SOURCE.match(step))
-        called = set(functions.calls(analysed)) - functions.NEVER_FOLDED
+        called = set(functions.calls(analysed))
+        if "LocalRelation" not in analysed:  # on local rows, it evaluates every function
+            called -= functions.NEVER_FOLDED
         return called.union(*map(functions.calls, computed)) <= functions.STEADY
 
     @cached_property
@@ -65,14 +67,18 @@ class Lineage:
         """Every evaluation gives the same rows in the same places, while the cores stay too."""
         # Spark reads buckets, and unites partitioned caches, in ways that suit each query.
         unites = any(step.startswith("Union") for step in self._steps)
-        unites_caches = unites and any(map(_CACHE.match, self._steps))
-        varies = unites_caches or "Bucketed: " in self._text
+        varies = (unites and self.reads_cache) or "Bucketed: " in self._text
         return self._is_scan and not varies and self.same_rows
 
     @cached_property
     def reads_catalog(self) -> bool:
         """It reads a catalog's table, whose files are listed anew for each query."""
         return any(map(_CATALOG_TABLE.match, self._steps))
+
+    @cached_property
+    def reads_cache(self) -> bool:
+        """It reads a cache, which Spark fills anew after a write to its source."""
+        return any(map(_CACHE.match, self._steps))
 
     @cached_property
     def parses_text(self) -> bool:

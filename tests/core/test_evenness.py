@@ -3,7 +3,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from spark_reservoir.core.evenness import EDGES, is_even, is_expected_cutoff
+from spark_reservoir.core.evenness import EDGES, is_even, is_fresh_sample
 
 pytestmark = pytest.mark.once
 
@@ -35,8 +35,17 @@ def test_a_large_group_does_not_hide_a_small_one():
     assert not even(small, large)
 
 
-def test_a_cutoff_is_expected_near_the_share_of_rows_drawn():
-    assert is_expected_cutoff(0.00105, units=1000, rows=1000, all_rows=10**6)
-    assert is_expected_cutoff(0.01, units=1000, rows=10_000, all_rows=10**6)
-    assert not is_expected_cutoff(0.0008, units=1000, rows=1000, all_rows=10**6)
-    assert not is_expected_cutoff(0.0012, units=1000, rows=1000, all_rows=10**6)
+def looks_fresh(keys, n):
+    chosen = np.sort(keys)[:n]
+    cells = Counter(np.searchsorted(EDGES, chosen, "right") - 1).items()
+    return is_fresh_sample(cells, chosen[-1], n / len(keys))
+
+
+def test_a_sample_s_own_keys_show_an_overlap_and_seldom_raise_a_false_alarm():
+    rng = np.random.default_rng(1)
+    assert sum(looks_fresh(rng.random(10_000), 1000) for _ in range(300)) >= 296
+    fresh = rng.random(1_000_000)
+    assert not looks_fresh(np.concatenate([fresh, rng.uniform(0, 0.001, 200)]), 1000)
+    # These are too few to move the cut-off, and show as a spike far below it.
+    assert not looks_fresh(np.concatenate([fresh, rng.uniform(0, 0.001, 300)]), 300_000)
+    assert not looks_fresh(np.concatenate([fresh, rng.uniform(0.5, 1, 200_000)]), 1000)

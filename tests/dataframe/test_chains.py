@@ -91,6 +91,8 @@ def test_designs_differ_in_their_keys_even_where_no_overlap_can_be_seen(spark):
         assert len({i for rows in drawn for i in rows}) > 90
     renamed = sr.sample(df.withColumnRenamed("b", "c"), 20, by="c", id="id", seed=42)
     assert ids(renamed) == drawn[2]
+    first, second = (sr.sample(df, 20, by=F.struct(c), id="id", seed=42, lazy=True) for c in "bw")
+    assert ids(first) == ids(second)
 
 
 @once
@@ -125,13 +127,14 @@ def test_the_next_keys_are_pinned_for_every_version_mode_and_partitioning(after)
 
 @once
 @pytest.mark.parametrize("unit", ["id", "cluster"])
-def test_a_large_input_is_screened_by_its_cutoff(spark, after, monkeypatch, unit):
+def test_a_large_input_is_screened_by_the_sample_s_own_keys(spark, after, monkeypatch, unit):
     used, fresh = after("plain").cache(), table(spark, 0, 9000)
     options = {unit: "id", "seed": 42}
     expected = [ids(sr.sample(df, 100, **options)) for df in (used, fresh)]
     tests, is_even = [], reuse.is_even
     monkeypatch.setattr(reuse, "is_even", lambda cells: tests.append(1) or is_even(cells))
     monkeypatch.setattr(sample, "SCREENED_ROWS", 0)
+    monkeypatch.setattr(sample, "SCREENED_UNITS", 0)
     assert (ids(sr.sample(fresh, 100, **options)), tests) == (expected[1], [])
     for df in (used, used.repartition(3)):
         assert ids(sr.sample(df, 100, **options)) == expected[0]
@@ -168,5 +171,5 @@ def test_spark_puts_keys_in_the_bins_that_the_verdict_assumes(spark):
     middles = (EDGES[1:] + EDGES[:-1]) / 2
     texts = F.split(F.lit(",".join(map(str, middles))), ",")
     keys = spark.range(1).select(F.explode(texts).alias("t"))
-    found = keys.selectExpr(reuse._bin("double(t)")).collect()
+    found = keys.selectExpr(reuse.bin_of("double(t)")).collect()
     assert [index for (index,) in found] == list(range(len(middles)))

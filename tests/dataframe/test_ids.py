@@ -77,6 +77,7 @@ def test_a_cluster_sample_holds_all_rows_of_n_values(spark):
 @pytest.mark.parametrize("size", [2, 2000])
 def test_clusters_found_under_a_threshold_are_those_of_the_definition(spark, monkeypatch, size):
     monkeypatch.setattr(sample, "SCREENED_ROWS", 0)
+    monkeypatch.setattr(sample, "SCREENED_UNITS", 0)
     df = spark.range(400_000).selectExpr(f"id div {size} AS g")
     drawn = sizes(sr.sample(df, 5, cluster="g", seed=1))
     assert drawn == sizes(sr.sample(df, 5, cluster="g", seed=1, lazy=True))

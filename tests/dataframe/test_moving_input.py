@@ -1,5 +1,6 @@
 """Size, quotas and p describe the rows returned, whatever changes between a call's jobs."""
 
+from functools import partial
 from itertools import count
 
 import pytest
@@ -125,6 +126,24 @@ def test_a_split_by_id_is_that_of_one_snapshot_of_a_table(table, at_each_job):
     df, *changes = table
     for parts in at_each_job(lambda: sr.split(df, [2, 1], id="id", seed=1), *changes):
         assert [part.count() for part in parts] in ([400, 200], [800, 400])
+
+
+@pytest.mark.once
+def test_a_cache_that_is_filled_anew_changes_no_result(spark, at_each_job):
+    spark.range(600).write.saveAsTable("cached")
+    df = spark.table("cached").cache()
+
+    def fill(rows):
+        return lambda: spark.range(rows).write.insertInto("cached", overwrite=True)
+
+    parts = sr.split(df, [2, 1], id="id", seed=1)
+    draw = partial(sr.sample, df, fraction=0.1, inclusion_col="p")
+    for drawn in at_each_job(draw, fill(1200), fill(600)):
+        rows = drawn.collect()
+        assert (len(rows), rows[0].p) == (120 if max(rows)[0] >= 600 else 60, 0.1)
+    fill(50)()
+    assert [part.count() for part in parts] == [400, 200]
+    df.unpersist()
 
 
 @pytest.mark.once

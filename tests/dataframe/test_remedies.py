@@ -131,7 +131,9 @@ def test_collated_clusters_are_normalised(spark):
         (lambda df: sr.sample(df, {}, by="label"), "none is a group"),
         (lambda df: sr.sample(df, fraction=1, by="user", weight="zero", replace=True), "is 0 in"),
         (
-            lambda df: sr.sample(df, {"0": 1}, by="text", weight=F.expr("id % 2"), replace=True),
+            lambda df: sr.sample(
+                df, {"0": 1, "1": 1}, by="text", weight=F.expr("id % 2"), replace=True
+            ),
             "is 0 in",
         ),
     ],

@@ -40,7 +40,8 @@ def test_the_population_is_the_rows_with_positive_weight(spark):
     assert ids(sr.sample(trials(spark, 1, [1, 0, 0]), 2, weight="w")) == [0]
     assert sr.sample(trials(spark, 10, [1, 0, 0]), fraction=0.5, weight="w").count() == 5
     by_item = {"by": "x", "weight": "w"}
-    assert sr.sample(trials(spark, 10, [1, 0]), 3, replace=True, **by_item).count() == 3
+    with pytest.warns(UserWarning, match="1 groups give no rows"):
+        assert sr.sample(trials(spark, 10, [1, 0]), 3, replace=True, **by_item).count() == 3
     assert (
         sr.sample(trials(spark, 10, [1, 0]), 3, allocation="proportional", **by_item).count() == 3
     )

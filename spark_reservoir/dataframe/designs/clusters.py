@@ -25,13 +25,10 @@ def distinct(call: Call) -> Population:
     if groups:
         spans = clusters.groupBy(*ids).agg(F.count("*").alias(_GROUPS))
         for row in spans.where(F.col(_GROUPS) > 1).orderBy(*ids).head(1):
-            cluster, by = population.id, population.by
-            window = f"Window.partitionBy({names(cluster)})"
-            one_group = f"F.max({names(by[:1])}).over({window})"
             raise ValueError(
-                f"cluster column {names(cluster)} holds {values(row, ids)} in {row[_GROUPS]} "
-                f"groups of {names(by)}; drop by, or give each cluster one group, as with "
-                f"by={one_group}"
+                f"cluster column {names(population.id)} holds {values(row, ids)} in "
+                f"{row[_GROUPS]} groups of {names(population.by)}; drop by, or give each cluster "
+                f"one group, {_one_group_each(population)}"
             )
     return population.holding(clusters)
 
@@ -58,3 +55,11 @@ def rows_of(call: Call, chosen: DataFrame, carried: list[str]) -> DataFrame:
     """All rows of the chosen clusters, with the `carried` columns of their cluster."""
     population = call.population
     return call.pins.pin(Lookup.counted(chosen, population.ids).attach(population.rows, carried))
+
+
+def _one_group_each(population: Population) -> str:
+    if not all(field.name.isidentifier() for field in [*population.by, *population.id]):
+        return "such as the largest value over a window of the cluster"
+    window = f"Window.partitionBy({names(population.id)})"
+    largest = (f"F.max({field.name!r}).over({window})" for field in population.by)
+    return f"as with by=[{', '.join(largest)}]"

@@ -154,7 +154,7 @@ def _layout(rows: DataFrame) -> tuple[int, int]:
 def _check_enough_clusters(census: Census, shares: Sequence[Fraction]) -> None:
     parts = sum(map(bool, shares))
     if 0 < census.rows < parts:
-        what = "folds" if census.population.design.purpose == "folds" else "parts"
+        what = "parts" if census.population.design.returns_parts else "folds"
         raise ValueError(
             f"cluster column {validity.names(census.population.id)} has {census.rows} distinct "
             f"values, too few for {parts} {what}; ask for fewer {what}, or add data"

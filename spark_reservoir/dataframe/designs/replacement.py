@@ -13,7 +13,6 @@ from pyspark.sql import functions as F
 
 from spark_reservoir.core.seeds import derive_seed
 from spark_reservoir.dataframe.census import MASS, SHRUNK_MASS, SIZE, WEIGHT_SHARE
-from spark_reservoir.dataframe.designs.sample import request
 from spark_reservoir.dataframe.engine import Call, NeedsPinError
 from spark_reservoir.dataframe.keys import (
     EXPONENTIAL,
@@ -25,7 +24,7 @@ from spark_reservoir.dataframe.keys import (
 )
 from spark_reservoir.dataframe.plans import thresholds
 from spark_reservoir.dataframe.plans.bounds import UNCHECKED, bound, checked_confidence
-from spark_reservoir.dataframe.plans.request import THRESHOLD
+from spark_reservoir.dataframe.plans.request import THRESHOLD, Request
 from spark_reservoir.dataframe.plans.selection import checked
 from spark_reservoir.dataframe.quotas import QUOTA, Quotas
 from spark_reservoir.spark.columns import extended, helper, without_helpers
@@ -43,7 +42,7 @@ _POISSON_CDF = list(accumulate(exp(-1) / factorial(k) for k in range(18)))
 
 
 def draw(call: Call) -> DataFrame:
-    asked = request(call, call.population, call.seed)
+    asked = Request.of(call, call.population, call.seed)
     quotas = asked.quotas
     if quotas.total > MAX_DRAWS:
         raise ValueError(

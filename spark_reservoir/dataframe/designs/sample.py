@@ -8,9 +8,8 @@ from pyspark.sql import functions as F
 
 from spark_reservoir.core.allocation import Each
 from spark_reservoir.core.design import Clusters
-from spark_reservoir.core.evenness import is_expected_cutoff
-from spark_reservoir.core.seeds import derive_seed
-from spark_reservoir.dataframe.census import MASS, SHRUNK_MASS, SIZE, WEIGHT_SHARE, Census
+from spark_reservoir.core.evenness import is_fresh_sample
+from spark_reservoir.dataframe.census import MASS, SHRUNK_MASS, SIZE, WEIGHT_SHARE
 from spark_reservoir.dataframe.designs import clusters
 from spark_reservoir.dataframe.engine import Call
 from spark_reservoir.dataframe.keys import KEY
@@ -18,13 +17,13 @@ from spark_reservoir.dataframe.plans.ranking import NEXT_KEY
 from spark_reservoir.dataframe.plans.request import Request
 from spark_reservoir.dataframe.plans.selection import select
 from spark_reservoir.dataframe.population import WEIGHT, Population
-from spark_reservoir.dataframe.quotas import CHANCE, QUOTA, Quotas
-from spark_reservoir.dataframe.reuse import Draws
+from spark_reservoir.dataframe.quotas import CHANCE, QUOTA
+from spark_reservoir.dataframe.reuse import Draws, bin_of
 from spark_reservoir.spark.columns import extended, helper, without_helpers
 
-# A plain sample of more rows than this keeps its keys if its cut-off is where fresh ones would put
-# it, which spares a pass over the ids. This decides rows, so it is no matter for the planner.
-SCREENED_ROWS = 1_000_000
+# A plain sample of this many units, from more than this many rows, is evidence enough about its
+# keys. These two decide which rows a seed gives, so they are no matter for the planner.
+SCREENED_UNITS, SCREENED_ROWS = 1_000, 1_000_000
 
 _INCLUSION = helper("inclusion")
 _WEIGHTED_FACTS = [QUOTA, CHANCE, MASS, SHRUNK_MASS]
@@ -39,19 +38,6 @@ def draw(call: Call) -> DataFrame:
     return without_helpers(chosen)
 
 
-def request(call: Call, units: Population, seed: int) -> Request:
-    """Count the groups if the design needs that, and key the units."""
-    design = call.design
-    quotas = Quotas.of(Census.take(units, call.pins), call.seed) if design.needs_sizes else None
-    if design.by_position:
-        # A sample of this sample would meet the same keys at the same positions. It has another
-        # size, so the size joins the seed.
-        quota = design.quota
-        size = quota.n if isinstance(quota, Each) else quotas.total if quotas else 0
-        seed = derive_seed(seed, size)
-    return Request(replace(call, seed=seed), units, units.keyed(seed), quotas)
-
-
 def _with_unused_keys(call: Call) -> DataFrame:
     population, plan, seed = call.population, call.plan, call.seed
 
@@ -63,23 +49,35 @@ def _with_unused_keys(call: Call) -> DataFrame:
     def unused_seed() -> int:
         return Draws.of(units()).unused_seed(seed, call.pins) if plan.tests_keys else seed
 
-    # The keys change only if the cut-off and the histogram both speak against them. The cheaper of
-    # the two is asked first.
+    # A large plain sample changes its keys only if its own keys and all keys both look used. Input
+    # that is cheap to count is sampled first, as that nearly always spares the pass over all keys.
     may_screen = plan.tests_keys and call.design.plain and (plan.cheap or unused_seed() != seed)
-    if may_screen and population.size > SCREENED_ROWS:
-        asked = request(call, clusters.likely(call) or units(), seed)
+    if may_screen and _is_large(call):
+        asked = Request.of(call, clusters.likely(call) or units(), seed)
         chosen = _choose(asked)
-        if _has_expected_cutoff(asked, chosen) or unused_seed() == seed:
+        if _looks_fresh(asked, chosen) or unused_seed() == seed:
             return chosen
-    return _choose(request(call, units(), unused_seed()))
+    return _choose(Request.of(call, units(), unused_seed()))
 
 
-def _has_expected_cutoff(asked: Request, chosen: DataFrame) -> bool:
+def _is_large(call: Call) -> bool:
+    quota = call.design.quota
+    enough = not isinstance(quota, Each) or quota.n >= SCREENED_UNITS
+    return enough and call.population.size > SCREENED_ROWS
+
+
+def _looks_fresh(asked: Request, chosen: DataFrame) -> bool:
+    if asked.largest < SCREENED_UNITS:
+        return False
     if asked.call.plan.checks_in_one_task(asked.largest):
         chosen = chosen.coalesce(1)
-    ((rows, last_key),) = chosen.selectExpr("count(*)", f"max({KEY})").collect()
-    size = asked.call.population.size
-    return rows in (0, size) or is_expected_cutoff(last_key, asked.largest, rows, size)
+    units = "count(*)" if asked.units.has_unique_ids else f"count(DISTINCT {KEY})"
+    facts = map(F.expr, [units, "count(*)", f"max({KEY})"])
+    bins, counts, rows, keys = zip(
+        *chosen.groupBy(F.expr(bin_of(KEY))).agg(*facts).collect(), strict=True
+    )
+    share = sum(rows) / asked.call.population.size
+    return is_fresh_sample(zip(bins, counts, strict=True), max(keys), share)
 
 
 def _choose(asked: Request) -> DataFrame:

@@ -1,11 +1,12 @@
 """What every step of a plan is given, and what it returns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from pyspark.sql import DataFrame
 
 from spark_reservoir.core.allocation import Each
+from spark_reservoir.core.seeds import derive_seed
 from spark_reservoir.dataframe.census import Census
 from spark_reservoir.dataframe.engine import Call
 from spark_reservoir.dataframe.plans.ranking import smallest_by_sorting
@@ -27,6 +28,18 @@ class Request:
     keyed: DataFrame
     # The quotas, if the design has already counted the groups to set them.
     counted: Quotas | None = None
+
+    @classmethod
+    def of(cls, call: Call, units: Population, seed: int) -> "Request":
+        """Count the groups if the design needs that, and key the units."""
+        design, quota = call.design, call.design.quota
+        quotas = Quotas.of(Census.take(units, call.pins), call.seed) if design.needs_sizes else None
+        if design.by_position:
+            # A sample of this sample would meet the same keys at the same positions. It has another
+            # size, so the size joins the seed.
+            size = quota.n if isinstance(quota, Each) else quotas.total if quotas else 0
+            seed = derive_seed(seed, size)
+        return cls(replace(call, seed=seed), units, units.keyed(seed), quotas)
 
     @cached_property
     def quotas(self) -> Quotas:
