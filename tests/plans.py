@@ -4,7 +4,7 @@ import pytest
 
 from spark_reservoir.dataframe import planner
 from spark_reservoir.dataframe.planner import Step
-from spark_reservoir.dataframe.plans import cutoffs, selection
+from spark_reservoir.dataframe.plans import selection
 
 _COUNTED = {"SMALL_BYTES": -1, "FUNNEL_ROWS": -1, "CEILING_ROWS": -1}
 # For each plan, the planner's limits that choose it, and the step that must then give the rows.
@@ -12,9 +12,9 @@ PLANS = {
     "one pass": ({"SMALL_BYTES": float("inf")}, Step.ONE_PASS),
     "ceilings": ({**_COUNTED, "CEILING_ROWS": 100}, Step.CEILINGS),
     "thresholds": (_COUNTED, Step.THRESHOLDS),
-    "thresholds, trimmed": ({**_COUNTED, "TASK_ROWS": 0, "TRIM_ROWS": 0}, Step.THRESHOLDS),
+    "thresholds, trimmed": ({**_COUNTED, "TASK_ROWS": 30, "TRIM_ROWS": 0}, Step.THRESHOLDS),
     "sort": (_COUNTED, Step.SORT),
-    "cut-offs": ({**_COUNTED, "TASK_ROWS": 0, "TOP_ROWS": 0}, Step.CUTOFFS),
+    "cut-offs": ({**_COUNTED, "SORT_ROWS": 0, "TASK_ROWS": 30, "TOP_ROWS": 0}, Step.CUTOFFS),
 }
 
 
@@ -48,7 +48,7 @@ def use_plan(steps):
                 patch.setattr(planner, limit, value)
             if step in (Step.SORT, Step.CUTOFFS):
                 patch.setitem(selection.STEPS, Step.THRESHOLDS, lambda request: None)
-            patch.setattr(cutoffs, "SORT_LIMIT", 16)
+            patch.setattr(planner, "SMALL_GROUP_ROWS", 16)
             steps.clear()
             return step
 

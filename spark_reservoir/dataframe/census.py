@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from pyspark.sql import DataFrame
 
-from spark_reservoir.dataframe import validity
+from spark_reservoir.dataframe import planner, validity
 from spark_reservoir.dataframe.histograms import BEFORE, histogram
 from spark_reservoir.dataframe.population import WEIGHT, Population
 from spark_reservoir.spark.columns import aliased, extended, helper
@@ -34,8 +34,7 @@ _WEIGHT_FACTS = {
     **validity.WEIGHT_EXTREMES,
 }
 
-# Past this many groups of one size, they are put in order by cells and not in one task.
-TURN_LIMIT, _CELL_BITS = 2_000_000, 14
+_CELL_BITS = 14
 
 
 @dataclass(frozen=True)
@@ -124,8 +123,9 @@ class Census:
         """Number the groups of each size, in an order drawn by seed."""
         table, draw = self.strata.table, self.population.group_hash(seed)
         order = f"ORDER BY {', '.join([draw, *self.strata.keys])}"
-        if max(self.sizes.values()) <= TURN_LIMIT:
+        if max(self.sizes.values()) <= planner.TURN_GROUPS:
             return extended(table, {_TURN: f"row_number() OVER (PARTITION BY {SIZE} {order})"})
+        # A group's turn is the number of groups in earlier cells, plus its turn in its own cell.
         table = extended(table, {_CELL: f"shiftright({draw}, {64 - _CELL_BITS})"})
         length = sum(min(many, 2**_CELL_BITS) for many in self.sizes.values())
         cells = Lookup(histogram(table, [SIZE], [_CELL]), [SIZE, _CELL], length, has_null=False)

@@ -17,7 +17,7 @@ Drawn = TypeVar("Drawn")
 
 
 class NeedsPinError(RuntimeError):
-    """A check found that two reads of the input may not have agreed."""
+    """Two reads of the input disagreed, or no check could show that they agree."""
 
     def __init__(self) -> None:
         super().__init__("the input changed between two reads, even on a pin; run again")

@@ -8,26 +8,34 @@ from typing import Protocol
 from spark_reservoir.core.allocation import Each, Parts
 from spark_reservoir.core.design import Clusters, Decayed, Design
 
-# Below this size, sorting everything takes less time than one more job.
+# Each limit ends with how many times longer its job took without the shortcut, on two cores.
+
+# Below this size, sorting everything takes less time than one more job (3.0).
 SMALL_BYTES = 4 * 2**20
 # Spark's top-n allocates a heap for n rows in every task, however few rows there are.
 TOP_ROWS = 100_000
-# Above this n, so many rows pass the one-pass filter that a cheap count repays its job.
+# Up to this n, few enough rows pass the one-pass filter that even a cheap count is wasted (1.3).
 ONE_PASS_ROWS = 5_000
 # A top-n merges n rows from every partition in one task, which is given at most this many.
 FUNNEL_ROWS = 1_000_000
-# Ceilings add one aggregate for each row wanted from a group, and past this many a count is less.
+# Ceilings add an aggregate for each row wanted from a group. Up to this many, they let far fewer
+# rows of small groups through than thresholds do (2.4 with groups of 30 rows).
 CEILING_ROWS = 8
 # The most whole rows of one group that a task is given to sort.
 TASK_ROWS = 200_000
-# Without groups, trimming the excess from more candidates than this beats sorting them.
+# Without groups, trimming the excess from more candidates than this beats sorting them (1.5).
 TRIM_ROWS = 50_000
-# Above this many rows in all, finding cut-offs from the keys alone beats sorting whole rows.
+# Up to this many rows in all, sorting them beats the extra jobs that find cut-offs (1.3).
 SORT_ROWS = 2_000_000
-# Up to this many parts, scanning a columnar file for each beats reading one shared pin for each.
-COPIED_PARTS = 4
+# Groups up to this size have their keys sorted, as a histogram would be as long as they are (1.3).
+SMALL_GROUP_ROWS = 256
+# Past this many groups of one size, several tasks share the work of putting them in order (1.4).
+TURN_GROUPS = 2_000_000
+# Up to this many parts, scanning a columnar file for each beats reading one shared pin (1.5). A
+# part of fewer rows could pass the check of those scans by luck.
+COPIED_PARTS, MIN_COPIED_ROWS = 4, 1_000
 # Each task pays to start a shuffle, so tiny partitions are packed into tasks of this size. At least
-# Spark's default number of shuffle partitions is left.
+# Spark's default number of shuffle partitions is left (4.2 with 2,000 partitions).
 TASK_BYTES, MIN_TASKS = 4 * 2**20, 200
 
 
@@ -99,7 +107,7 @@ class Plan:
     keys_first: bool = False
     # Read the input in this many tasks, if not in one for each partition.
     tasks: int | None = None
-    # A split pins its keys, which it reads several times.
+    # A split of costly input pins its keys, which it reads several times (1.3).
     pins_keys: bool = False
     # A split scans the input once for each part, and pins the parts.
     pins_parts: bool = False
@@ -108,8 +116,9 @@ class Plan:
         """Whether to sort the rows under the thresholds, `most` of which are in one group."""
         return not self.pins or most <= (TRIM_ROWS if can_trim else TASK_ROWS)
 
-    def checks_in_one_task(self, rows: int) -> bool:
-        return rows <= TASK_ROWS
+    def tasks_for(self, rows: float) -> int:
+        """How many tasks should share a little work on this many rows."""
+        return int(rows // (TASK_ROWS + 1)) + 1
 
     def sorts_all(self, rows: int, largest_group: int, fits_top_n: bool) -> bool:
         """Whether to sort every row. Cut-offs on keys that change would first have to pin them."""

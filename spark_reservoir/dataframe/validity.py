@@ -48,13 +48,17 @@ def check_weights(weight: Field, extremes: Row) -> None:
         raise ValueError(f"weight column {weight.name!r} holds {shown}; {_WEIGHT_REMEDY}")
 
 
-def check_ids(population: Population, keyed: DataFrame, few: bool) -> None:
-    """Raise if an id is null or repeats. `few` rows are read by one task, with no shuffle."""
+def check_ids(population: Population, keyed: DataFrame, tasks: int | None) -> None:
+    """Raise if an id is null or repeats. One task reads the rows itself, with no shuffle."""
     ids = population.ids
     # One long per row is shuffled. Equal hashes are then confirmed on the ids themselves.
     hashes = keyed.select(*aliased({TIE: f"if({any_null(ids)}, NULL, {TIE})"}))
     copies = aliased({_COPIES: "count(*)"})
-    counts = (hashes.coalesce(1) if few else hashes.repartition(TIE)).groupBy(TIE).agg(*copies)
+    if tasks == 1:
+        hashes = hashes.coalesce(1)
+    else:
+        hashes = hashes.repartition(TIE) if tasks is None else hashes.repartition(tasks, TIE)
+    counts = hashes.groupBy(TIE).agg(*copies)
     suspects = counts.where(f"{TIE} IS NULL OR {_COPIES} > 1").orderBy(F.expr(TIE)).head(100)
     if not suspects:
         return

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from pyspark.sql import functions as F
 
 import spark_reservoir as sr
-from spark_reservoir.dataframe import census
+from spark_reservoir.dataframe import planner
 from spark_reservoir.dataframe.designs import cuts
 from spark_reservoir.dataframe.plans import cutoffs
 from tests.dataframe.tables import changeable, grouped, ids, outcomes, sizes, trials
@@ -80,7 +80,7 @@ def test_a_histogram_cuts_where_the_bands_do(spark, monkeypatch):
 def test_very_many_groups_of_one_size_are_dealt_the_same_parts(spark, monkeypatch):
     df = spark.range(3000).selectExpr("id", "id % 2000 AS g")
     expected = ids(sr.split(df, [2, 1], by="g", id="id", seed=1)[1])
-    monkeypatch.setattr(census, "TURN_LIMIT", 0)
+    monkeypatch.setattr(planner, "TURN_GROUPS", 0)
     assert ids(sr.split(df, [2, 1], by="g", id="id", seed=1)[1]) == expected
 
 

@@ -44,6 +44,8 @@ def likely(call: Call) -> Population | None:
     threshold = (n + _ROWS_PER_CLUSTER) * _ROWS_PER_CLUSTER / population.size
     while threshold < 0.5:
         under = keyed.where(f"{KEY} < {literal(threshold)}").select(*population.ids)
+        # Spark's own 200 shuffle partitions would take longer to open than these few rows to move.
+        under = under.repartition(call.plan.tasks_for(threshold * population.size), *population.ids)
         clusters = population.holding(call.pins.pin(under.distinct(), read_next=True))
         if clusters.size >= n:
             return clusters

@@ -12,7 +12,7 @@ from spark_reservoir.core.allocation import Parts
 from spark_reservoir.core.design import Clusters
 from spark_reservoir.core.rounding import controlled_rounding, largest_remainder
 from spark_reservoir.core.seeds import derive_seed, generator
-from spark_reservoir.dataframe import validity
+from spark_reservoir.dataframe import planner, validity
 from spark_reservoir.dataframe.census import DEALT, SIZE, Census
 from spark_reservoir.dataframe.designs import clusters
 from spark_reservoir.dataframe.engine import Call, NeedsPinError
@@ -26,8 +26,6 @@ from spark_reservoir.spark.sql import Sql, any_null, literal
 
 # About this many ids are checked for repeats, besides those on which a part's size depends.
 CHECKED_IDS = 1_000_000
-# A smaller part could pass the check of its partitions by luck.
-MIN_COPIED_ROWS = 1_000
 # The turns of fewer groups than this cannot show an earlier split.
 _MIN_TESTED_GROUPS = 100
 
@@ -90,7 +88,7 @@ def draw(call: Call) -> Cut:
 
     rounded = _round_shares(census, shares, seed)
     sizes = [sum(row[part] for row in rounded) for part in range(len(shares))]
-    if plan.pins_parts and any(0 < size < MIN_COPIED_ROWS for size in sizes):
+    if plan.pins_parts and any(0 < size < planner.MIN_COPIED_ROWS for size in sizes):
         raise NeedsPinError
     layout = _layout(population.rows) if plan.pins_parts else None
     ends = [list(accumulate(row))[:-1] for row in rounded]
@@ -171,4 +169,4 @@ def _check_ids(cut: Cut, count: int) -> None:
         on_cutoff = f"array_contains({CUTOFFS}.{TIE}, {TIE})"
         watched = f"{KEY} < {literal(CHECKED_IDS / count)}"
         rows = rows.where(f"{watched} OR {on_cutoff} OR {any_null(population.ids)}")
-    validity.check_ids(population, rows, few=False)
+    validity.check_ids(population, rows, tasks=cut.call.plan.tasks_for(CHECKED_IDS))

@@ -69,7 +69,7 @@ def _is_large(call: Call) -> bool:
 def _looks_fresh(asked: Request, chosen: DataFrame) -> bool:
     if asked.largest < SCREENED_UNITS:
         return False
-    if asked.call.plan.checks_in_one_task(asked.largest):
+    if asked.call.plan.tasks_for(asked.largest) == 1:
         chosen = chosen.coalesce(1)
     units = "count(*)" if asked.units.has_unique_ids else f"count(DISTINCT {KEY})"
     facts = map(F.expr, [units, "count(*)", f"max({KEY})"])

@@ -9,6 +9,7 @@ from math import isqrt
 
 from pyspark.sql import DataFrame
 
+from spark_reservoir.dataframe import planner
 from spark_reservoir.dataframe.histograms import BEFORE, ROWS, histogram, holds
 from spark_reservoir.dataframe.keys import KEY, TIE
 from spark_reservoir.dataframe.plans.ranking import rank_within
@@ -22,8 +23,6 @@ CUTOFFS = helper("cutoffs")  # a (KEY, TIE) for each of RANKS that the group is 
 
 _CELL, _RANK, _EACH = helper("cell"), helper("nth"), helper("each")
 
-# Groups up to this size are sorted whole, as a histogram would be about as long as they are.
-SORT_LIMIT = 256
 _MAX_CELLS = 2**14
 # How far a band reaches to each side of its rank, and the most keys in all bands together.
 _BAND_DEVIATIONS, _MAX_IN_BANDS = 8, 1_000_000
@@ -74,7 +73,7 @@ def find(
         return extended(rows, {RANKS: literal(same_ranks)})
 
     keys = keyed.select(*groups, KEY, TIE)
-    if largest <= SORT_LIMIT:
+    if largest <= planner.SMALL_GROUP_ROWS:
         ranked = add_ranks(extended(keys, {_RANK: f"bigint({rank_within(groups)})"}))
     else:
         cells_per_unit = min(isqrt(largest), _MAX_CELLS) / key_range

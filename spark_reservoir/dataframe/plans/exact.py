@@ -61,7 +61,7 @@ def compacted(rows: DataFrame, total: int) -> DataFrame:
 
 def _picked(request: Request, rows: DataFrame) -> Picked:
     quotas, plan = request.quotas, request.call.plan
-    few = plan.checks_in_one_task(quotas.total)
+    few = plan.tasks_for(quotas.total) == 1
     return Picked(rows, few, quotas=quotas if plan.counts_hold else None)
 
 

@@ -63,7 +63,7 @@ def checked(request: Request, picked: Picked) -> DataFrame | None:
         if picked.due is not None and found[_GIVEN] != picked.due:
             return None
         if units.has_unique_ids:
-            validity.check_ids(units, rows, picked.few)
+            validity.check_ids(units, rows, tasks=1 if picked.few else None)
         if picked.quotas is not None and found[_ROWS] != picked.quotas.total:
             raise NeedsPinError
     else:

@@ -73,7 +73,7 @@ def among(
         if density and (trimmed := exact.trimmed(request, rows, density)) is not None:
             return Picked(trimmed, few=False)
         best = exact.compacted(exact.before_cutoffs(request, rows, most, key_range), quotas.total)
-    return Picked(best, call.plan.checks_in_one_task(quotas.total), due, quotas)
+    return Picked(best, call.plan.tasks_for(quotas.total) == 1, due, quotas)
 
 
 def _passes(threshold: Sql, weighted: bool) -> Sql:
