@@ -52,7 +52,8 @@ def sample(
     with warnings.catch_warnings():
         if asked:  # the summary names the same groups, as they were typed
             warnings.filterwarnings("ignore", category=UserWarning)
-        drawn = sampling.draw(df, Design.sample(ratio=balance, **design), seed)
+        lazy = design.pop("lazy", False)
+        drawn = sampling.draw(df, Design.sample(ratio=balance, **design), seed, lazy)
     summary = f"{output.write([drawn])}, seed {seed}"
     if asked:  # a misspelt group would otherwise go unseen
         found = set(map(tuple, drawn.select(*design["by"]).distinct().collect()))

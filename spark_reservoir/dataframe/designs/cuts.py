@@ -169,4 +169,5 @@ def _check_ids(cut: Cut, count: int) -> None:
         on_cutoff = f"array_contains({CUTOFFS}.{TIE}, {TIE})"
         watched = f"{KEY} < {literal(CHECKED_IDS / count)}"
         rows = rows.where(f"{watched} OR {on_cutoff} OR {any_null(population.ids)}")
-    validity.check_ids(population, rows, tasks=cut.call.plan.tasks_for(CHECKED_IDS))
+    tasks = 1 + cut.call.plan.tasks_for(min(count, CHECKED_IDS))  # one would do the whole scan
+    validity.check_ids(population, rows, tasks=tasks)
