@@ -16,12 +16,12 @@ CONNECT = os.environ.get("SPARK_TEST_MODE") == "connect"
 os.environ["PYSPARK_PYTHON"] = sys.executable
 os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
 os.environ["PYARROW_IGNORE_TIMEZONE"] = "1"
-# The tests run thousands of tiny jobs in many short-lived JVMs. The optimising compiler, verifying
-# each generated class, and growing the heap step by step all cost more there than they give.
+# The tests run thousands of tiny jobs in many short-lived JVMs. The optimising compiler, and
+# growing the heap step by step, cost more there than they give.
 os.environ.setdefault(
     "SPARK_SUBMIT_OPTS",
-    "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=512m -XX:-PrintWarnings "
-    "-XX:-BytecodeVerificationRemote -XX:+UseSerialGC -Xms900m -XX:MetaspaceSize=400m",
+    "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=512m "
+    "-XX:+UseSerialGC -Xms900m -XX:MetaspaceSize=400m",
 )
 
 settings.register_profile(

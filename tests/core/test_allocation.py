@@ -28,6 +28,12 @@ def test_the_total_is_exact_and_each_share_is_rounded_up_or_down(sizes, total, s
     assert abs(sum(given[size] - shares[size] for size in small)) < 1
 
 
+def test_groups_that_may_get_nothing_have_a_nearly_fixed_total():
+    sizes = dict.fromkeys([*range(1, 20), *range(101, 140, 2)], 1)
+    totals = {sum(share_out(30, sizes, Random(seed))[:19]) for seed in range(200)}
+    assert totals == {2, 3}  # their shares add up to 2.2
+
+
 def test_each_expected_quota_is_its_share():
     sizes, exact = {1: 1, 2: 1, 17: 1}, {(0, 0, 2): 0.7, (1, 0, 1): 0.1, (0, 1, 1): 0.2}
     assert fits([tuple(share_out(2, sizes, Random(seed))) for seed in range(2000)], exact)
