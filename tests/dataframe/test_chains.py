@@ -113,9 +113,10 @@ def test_one_row_of_each_pair_and_then_one_of_those(spark, identity):
 
 
 @once
-def test_a_weighted_sample_of_a_weighted_sample_estimates_its_size(spark):
-    options = {"weight": "w", "id": "id", "seed": 42}
-    first = sr.sample(table(spark, 0, 40_000), 4000, **options)
+@pytest.mark.parametrize("weight", ["w", "one"])
+def test_a_weighted_sample_of_a_weighted_sample_estimates_its_size(spark, weight):
+    options = {"weight": weight, "id": "id", "seed": 42}
+    first = sr.sample(table(spark, 0, 40_000).withColumn("one", F.lit(1)), 4000, **options)
     drawn = sr.sample(first, 1000, inclusion_col="p", **options)
     assert drawn.selectExpr("sum(1 / p)").first()[0] == pytest.approx(4000, rel=0.15)
 
@@ -158,6 +159,13 @@ def test_tiny_groups_are_not_rounded_the_same_way_twice(spark):
     twice = sr.sample(sr.sample(df, fraction=0.3, **options), fraction=0.3, **options)
     for drawn in (held_out, twice):
         assert fits([i < 3000 for i in ids(drawn)], {True: 1 / 3, False: 2 / 3})
+
+
+@once
+@pytest.mark.filterwarnings("ignore:fraction lists")
+def test_a_listed_group_that_got_a_row_once_is_no_likelier_to_get_it_again(spark):
+    options = {"fraction": dict.fromkeys(range(1000), 0.3), "by": "id", "seed": 42}
+    assert 50 < sr.sample(sr.sample(spark.range(1000), **options), **options).count() < 130
 
 
 @once

@@ -9,6 +9,7 @@ from pyspark.sql import functions as F
 import spark_reservoir as sr
 from spark_reservoir.dataframe import planner
 from spark_reservoir.dataframe.designs import cuts
+from spark_reservoir.dataframe.plans import exact
 from spark_reservoir.spark.lineage import Lineage
 from spark_reservoir.store import keyed_rows
 from tests.dataframe.tables import changeable, ids, sizes
@@ -77,11 +78,13 @@ def test_a_sample_is_exact_when_the_cores_change(
 
 
 @pytest.mark.once
-def test_groups_whose_errors_cancel_are_noticed(spark, at_each_job, cores, use_plan):
+def test_groups_whose_errors_cancel_are_noticed(spark, use_plan, monkeypatch):
     use_plan("cut-offs")
+    wrong = [lambda request, rows, *_: request.quotas.attach(rows.where("id IN (0, 1, 2, 4)"))]
+    right = exact.before_cutoffs
+    monkeypatch.setattr(exact, "before_cutoffs", lambda *a: (wrong.pop() if wrong else right)(*a))
     df = spark.range(8).selectExpr("id", "id % 2 AS g")
-    for drawn in at_each_job(lambda: sr.sample(df, 2, by="g", seed=1), *cores):
-        assert sizes(drawn) == {0: 2, 1: 2}
+    assert (sizes(sr.sample(df, 2, by="g", seed=1)), wrong) == ({0: 2, 1: 2}, [])
 
 
 @pytest.mark.once
@@ -93,10 +96,12 @@ def test_a_split_is_exact_when_the_cores_change(spark, path, at_each_job, cores,
 
 
 @pytest.mark.once
-def test_the_layout_tells_the_same_rows_in_other_partitions_apart(spark):
-    two, eight = (cuts._layout(spark.range(0, 80, 1, partitions)) for partitions in (2, 8))
-    assert two[0] == eight[0] == 80
-    assert two[1] != eight[1]
+def test_parts_of_the_right_sizes_from_other_partitions_are_noticed(spark, monkeypatch):
+    monkeypatch.setattr(planner, "SMALL_BYTES", -1)
+    wrong, right = [lambda cut: [spark.range(0, 2000, 1, 5)] * 2], cuts.Cut.parts
+    monkeypatch.setattr(cuts.Cut, "parts", lambda cut: (wrong.pop() if wrong else right)(cut))
+    train, test = sr.split(spark.range(0, 4000, 1, 2), [1, 1], seed=1)
+    assert (sorted(ids(train) + ids(test)), wrong) == (list(range(4000)), [])
 
 
 @pytest.fixture(scope="module")

@@ -111,10 +111,20 @@ def test_many_small_groups_are_cut_from_their_keys_alone(spark, use_plan, steps)
 @pytest.mark.once
 def test_tied_keys_still_give_an_exact_size(table, plan):
     def coarse(population):
-        rows = keyed(population).withColumn(KEY, F.floor(F.col(KEY) * 400) / 400)
+        rows = keyed(population).withColumn(KEY, F.floor(F.col(KEY) * 40) / 40)
         return rows.withColumn(UNIFORM, F.col(KEY))
 
     assert selected(table, 50, coarse) == definition(table, 50, coarse)
+
+
+@pytest.mark.once
+def test_one_pass_keeps_the_winners_of_an_unlucky_draw(spark, steps):
+    def doubled(population):
+        rows = keyed(population).withColumn(KEY, F.col(KEY) * 2)
+        return rows.withColumn(UNIFORM, F.col(KEY))
+
+    df = spark.range(0, 8000, 1, 1)
+    assert (selected(df, 40, doubled), steps) == (definition(df, 40, doubled), [Step.ONE_PASS])
 
 
 @pytest.mark.once

@@ -60,6 +60,13 @@ def test_every_assignment_is_equally_likely(spark):
 
 
 @pytest.mark.once
+def test_a_split_of_a_part_does_not_cut_at_the_same_positions(spark):
+    half, _ = sr.split(spark.range(0, 4000, 1, 1), [1, 1], seed=1)
+    kept, again = ids(half), ids(sr.split(half, [1, 1], seed=1)[0])
+    assert 400 < len({kept.index(i) for i in again} - set(kept)) < 600
+
+
+@pytest.mark.once
 def test_singletons_are_spread_over_the_parts(spark):
     _, test = sr.split(spark.range(2000), [0.8, 0.2], by="id", seed=1)
     assert test.count() == 400
