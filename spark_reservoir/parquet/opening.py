@@ -74,6 +74,13 @@ def _read(spark: SparkSession, paths: list[str]) -> DataFrame:
         df = reader.parquet(*paths)
         _ = df.schema  # Connect reads nothing until asked
     except SPARK_ERRORS as error:
+        # Spark 3.5 has no condition for this.
+        if "Conflicting directory structures" in str(error):
+            raise ValueError(
+                f"path {', '.join(paths)} names several folders with key=value folders inside; "
+                "name the one folder above them, or use "
+                "sample(spark.read.option('basePath', that_folder).parquet(path), n)"
+            ) from None
         file = unreadable_file(error)
         if not file and not isinstance(error, AnalysisException):
             raise

@@ -505,3 +505,12 @@ def test_mistakes_are_named(spark, tmp_path):
         sr.sample_parquet(str(tmp_path), spark, 1)
     with pytest.raises(TypeError, match="path must be a path, got 3"):
         sr.sample_parquet(spark, 3, 1)
+
+
+def test_a_pattern_over_nested_partitions_is_pointed_to_their_folder(spark, tmp_path):
+    rows = spark.range(8).selectExpr("id", "id % 2 AS a", "id div 4 AS b")
+    rows.write.partitionBy("a", "b").parquet(folder := str(tmp_path / "t"))
+    with pytest.raises(ValueError, match="name the one folder above them"):
+        sr.sample_parquet(spark, f"{folder}/a=*", 3)
+    drawn = sr.sample(spark.read.option("basePath", folder).parquet(f"{folder}/a=*"), 3)
+    assert (drawn.columns, drawn.count()) == (["id", "a", "b"], 3)
