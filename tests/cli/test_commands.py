@@ -61,13 +61,13 @@ def test_a_listed_group_that_gives_no_rows_is_named(run):
 
 @pytest.mark.once
 def test_a_warning_is_one_plain_line(run, monkeypatch):
-    def sample_and_warn(*arguments, **design):
+    def draw_and_warn(*arguments, **design):
         for _ in range(2):
             warnings.warn("mind\nthis", UserWarning, stacklevel=1)
-        return sr_sample(*arguments, **design)
+        return draw(*arguments, **design)
 
-    sr_sample = sampling.sample
-    monkeypatch.setattr(sampling, "sample", sample_and_warn)
+    draw = sampling.draw
+    monkeypatch.setattr(sampling, "draw", draw_and_warn)
     said = run("sample", "shop.csv", "-n", 1, "--seed", 1).stderr
     assert said == "Warning: mind\\nthis\n1 row, seed 1\n"
 
