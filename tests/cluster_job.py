@@ -39,7 +39,11 @@ results = [
 ]
 before = [sorted(result.collect()) for result in results]
 children = psutil.Process().children(recursive=True)
-executors = [child for child in children if "ExecutorBackend" in " ".join(child.cmdline())]
+executors = [
+    process
+    for process in psutil.process_iter(["cmdline"])  # which skips those that end meanwhile
+    if process in children and "ExecutorBackend" in " ".join(process.info["cmdline"] or [])
+]
 assert len(executors) == 2
 for executor in executors:
     executor.kill()

@@ -104,7 +104,7 @@ def _copy_to_driver(jvm: Any, rdd: Any, room: int) -> int:
     bytes are never decoded, and the copy is freed with the pin.
     """
     spark, size = jvm.org.apache.spark, 0
-    manager = spark.SparkEnv.get().blockManager()
+    manager = _block_manager(jvm, rdd.context())
     master, block_id, rdd_id = manager.master(), spark.storage.RDDBlockId, rdd.id()
     blocks = []
     for index in range(rdd.getNumPartitions()):
@@ -114,7 +114,26 @@ def _copy_to_driver(jvm: Any, rdd: Any, room: int) -> int:
             return 0
     buffer, level = spark.network.buffer.NioManagedBuffer, spark.storage.StorageLevel.DISK_ONLY()
     kind = rdd.elementClassTag()
+    # Spark 4.3 seals each block with a checksum, and ignores a replica that comes without it.
+    seals = "getSealedChecksum" in dir(master)
     for block in blocks:
         data = buffer(manager.getRemoteBytes(block).get().toByteBuffer())
-        manager.putBlockData(block, data, level, kind)
+        seal = []
+        if seals:
+            checksum = master.getSealedChecksum(block)
+            seal = [checksum, checksum.isDefined()]
+        manager.putBlockData(block, data, level, kind, *seal)
     return size
+
+
+def _block_manager(jvm: Any, context: Any) -> Any:
+    """Call `context.env().blockManager()` through a method handle.
+
+    Py4J lists all of an object's methods to call one. That fails for SparkEnv on Spark 4.3, where
+    a signature needs a protobuf class that PySpark lacks. A handle resolves one method alone.
+    """
+    named, invoke = jvm.java.lang.Class.forName, jvm.java.lang.invoke
+    returns = invoke.MethodType.methodType(named("org.apache.spark.storage.BlockManager"))
+    lookup = invoke.MethodHandles.publicLookup()
+    method = lookup.findVirtual(named("org.apache.spark.SparkEnv"), "blockManager", returns)
+    return method.invokeWithArguments([context.env()])
