@@ -47,6 +47,17 @@ class Data:
 
         return self.made(f"lineitem-x{copies}", link)
 
+    def partitioned(self, copies):
+        """The same in folders `copy=0`, `copy=1` and so on, so that each row has an id."""
+
+        def link(path):
+            for copy in range(copies):
+                shutil.copytree(
+                    self.tpch("lineitem", 8), f"{path}/copy={copy}", copy_function=os.link
+                )
+
+        return self.made(f"lineitem-by-copy-x{copies}", link)
+
     def saved(self, name, build, kind="parquet"):
         path = self.made(name, lambda path: build().write.format(kind).save(path))
         return self.spark.read.format(kind).schema(build().schema).load(path)

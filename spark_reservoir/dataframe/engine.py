@@ -10,6 +10,7 @@ from pyspark.sql import DataFrame
 from spark_reservoir.core.design import Design
 from spark_reservoir.dataframe import planner
 from spark_reservoir.dataframe.facts import InputFacts
+from spark_reservoir.dataframe.fetching import Fetcher, NeedsScanError
 from spark_reservoir.dataframe.population import Population
 from spark_reservoir.spark.pinning import NoPins, Pins
 
@@ -32,6 +33,8 @@ class Call:
     pins: Pins
     # The design's own seed, made from the caller's.
     seed: int
+    # It is there if the plan may fetch rows.
+    fetcher: Fetcher | None = None
 
     @property
     def design(self) -> Design:
@@ -51,8 +54,13 @@ def run(
     facts = population.facts()
     plan = planner.choose(design, facts, lazy)
     with Pins() if plan.pins else NoPins() as pins:
+        fetcher = Fetcher(df, facts) if plan.may_fetch else None
+        call = Call(population, plan, pins, seed, fetcher)
         try:
-            drawn = _attempt(Call(population, plan, pins, seed), facts, draw)
+            try:
+                drawn = _attempt(call, facts, draw)
+            except NeedsScanError:
+                drawn = _attempt(replace(call, fetcher=None), facts, draw)
         except NeedsPinError:
             plan = planner.choose(design, facts, lazy, moved=True)
             drawn = _attempt(Call(population, plan, pins, seed), facts, draw)

@@ -7,6 +7,7 @@ from typing import Protocol
 
 from spark_reservoir.core.allocation import Each, Parts
 from spark_reservoir.core.design import Clusters, Decayed, Design
+from spark_reservoir.parquet.costs import CODEGEN_FIELDS, MAX_POSITIONS
 
 # Each limit ends with how many times longer its job took without the shortcut, on two cores.
 
@@ -37,6 +38,9 @@ COPIED_PARTS, MIN_COPIED_ROWS = 4, 1_000
 # Each task pays to start a shuffle, so tiny partitions are packed into tasks of this size. At least
 # Spark's default number of shuffle partitions is left (4.2 with 2,000 partitions).
 TASK_BYTES, MIN_TASKS = 4 * 2**20, 200
+# A core scans this many bytes in about the time that the jobs around a fetch take, so smaller files
+# are not even looked at. A scan of wide rows is several times slower.
+FETCH_BYTES, WIDE_FETCH_BYTES = 96 * 2**20, 12 * 2**20
 
 
 class Facts(Protocol):
@@ -67,8 +71,15 @@ class Facts(Protocol):
         """Whole rows, too, come straight from columnar files or a cache."""
 
     @property
-    def wide(self) -> bool:
-        """It is a Parquet table too wide for generated code, which can be read in pieces."""
+    def is_one_parquet_scan(self) -> bool:
+        """It only filters and projects the rows of some Parquet files."""
+
+    @property
+    def fields(self) -> int:
+        """Of a whole row, with nested ones."""
+
+    @property
+    def cores(self) -> int: ...
 
     @property
     def bytes(self) -> float: ...
@@ -103,8 +114,9 @@ class Plan:
     steady_keys: bool = False
     # The first of these steps that succeeds gives the rows. Splits have none.
     steps: tuple[Step, ...] = ()
-    # The steps run on the keys alone, and the chosen rows are fetched afterwards.
-    keys_first: bool = False
+    # The steps may run on the keys alone, and the chosen rows be fetched afterwards. That depends
+    # on how many they are and on the files' layout, which `parquet/costs.py` weighs.
+    may_fetch: bool = False
     # Read the input in this many tasks, if not in one for each partition.
     tasks: int | None = None
     # A split of costly input pins its keys, which it reads several times (1.3).
@@ -150,7 +162,7 @@ def choose(design: Design, facts: Facts, lazy: bool = False, moved: bool = False
         return replace(plan, watches_input=watched, pins_keys=pins_keys, pins_parts=pins_parts)
 
     units_pinned = pins_input or (clustered and plan.pins)
-    plan = replace(plan, keys_first=plan.pins and not units_pinned and facts.wide)
+    plan = replace(plan, may_fetch=plan.pins and not units_pinned and _may_fetch(design, facts))
 
     def steady_keys() -> bool:
         return units_pinned or (facts.same_order if design.by_position else facts.same_rows)
@@ -180,6 +192,15 @@ def choose(design: Design, facts: Facts, lazy: bool = False, moved: bool = False
 
 def fits_top_n(grouped: bool, n: int) -> bool:
     return not grouped and n <= TOP_ROWS
+
+
+def _may_fetch(design: Design, facts: Facts) -> bool:
+    if isinstance(design.quota, Each) and design.quota.n > MAX_POSITIONS:
+        return False
+    if not facts.is_one_parquet_scan or facts.bytes <= SMALL_BYTES:
+        return False
+    least = WIDE_FETCH_BYTES if facts.fields > CODEGEN_FIELDS else FETCH_BYTES
+    return facts.bytes >= least * facts.cores and facts.same_order
 
 
 def _suits_one_pass(design: Design, n: int, facts: Facts, cheap: bool) -> bool:

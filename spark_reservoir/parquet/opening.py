@@ -2,8 +2,11 @@
 
 import os
 import re
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -14,16 +17,42 @@ from pyspark.sql import DataFrame, SparkSession
 
 from spark_reservoir.files.links import link_files
 from spark_reservoir.files.listing import Listing, is_hidden, list_local, local_path
-from spark_reservoir.parquet.footers import mounted_path
+from spark_reservoir.parquet.storage import Stamp, is_mounted, path_of
 from spark_reservoir.parquet.table_formats import check_plain_local_parquet, check_plain_parquet
 from spark_reservoir.spark.errors import SPARK_ERRORS, root_cause, unreadable_file
 from spark_reservoir.spark.paths import escaped, list_files
 from spark_reservoir.spark.session import is_connect
 
 
+@dataclass(frozen=True)
+class Opened:
+    paths: list[str]
+    df: DataFrame
+    # The files, sorted.
+    uris: list[str]
+
+    @cached_property
+    def listing(self) -> DataFrame:
+        """A row for each file, with its partition columns. No file is opened for those."""
+        return self.df.sparkSession.read.format("binaryFile").load(self.paths)
+
+    @cached_property
+    def partition_columns(self) -> set[str]:
+        """Those that follow the listing's own four columns, so none that shares a name with one."""
+        return set(self.listing.columns[4:])
+
+    def lists(self, stamps: list[Stamp]) -> bool:
+        """Whether the files that Python found under these names are the ones that Spark sees."""
+        if not is_connect(self.df) and all(map(is_mounted, self.uris)):
+            return True
+        facts = ["_metadata.file_size", "unix_millis(_metadata.file_modification_time)"]
+        listed = self.listing.selectExpr(*facts).coalesce(1).collect()
+        return Counter(stamps) <= Counter(Stamp.of(self.uris[0], *row) for row in listed)
+
+
 @contextmanager
-def opened(spark: SparkSession, paths: list[str]) -> Iterator[tuple[DataFrame, list[str]]]:
-    """Give the rows and the sorted URIs of their files. Both hold only within the block."""
+def opened(spark: SparkSession, paths: list[str]) -> Iterator[Opened]:
+    """What this gives holds only within the block."""
     if listing := _needing_links(spark, paths):
         check_plain_local_parquet(listing)
         with TemporaryDirectory() as scratch:
@@ -38,10 +67,11 @@ def opened(spark: SparkSession, paths: list[str]) -> Iterator[tuple[DataFrame, l
     df = _read(spark, paths)
     # Spark lists the summaries `_metadata` and `_common_metadata`, but reads no rows from them.
     uris = sorted(uri for uri in df.inputFiles() if not is_hidden(_name(uri)))
-    _check_each_file_once(spark, paths, uris)
-    _check_none_beside_partitions(spark, paths, uris)
+    found = Opened(paths, df, uris)
+    _check_each_file_once(found)
+    _check_none_beside_partitions(found)
     try:
-        yield df, uris
+        yield found
     except SPARK_ERRORS as error:
         if file := unreadable_file(error):
             raise ValueError(_why_unreadable(file, error)) from error
@@ -71,7 +101,7 @@ def _needing_links(spark: Any, paths: list[str]) -> Listing | None:
 def _read(spark: SparkSession, paths: list[str]) -> DataFrame:
     try:
         reader = spark.read.options(ignoreMissingFiles="false", ignoreCorruptFiles="false")
-        df = reader.parquet(*paths)
+        df = reader.option("parquet.page.verify-checksum.enabled", "true").parquet(*paths)
         _ = df.schema  # Connect reads nothing until asked
     except SPARK_ERRORS as error:
         # Spark 3.5 has no condition for this.
@@ -95,22 +125,19 @@ def _why_unreadable(file: str, error: Exception) -> str:
     return f"{file} is corrupt or unreadable ({root_cause(error)}); restore it, or move it away"
 
 
-def _check_each_file_once(spark: SparkSession, paths: list[str], uris: list[str]) -> None:
+def _check_each_file_once(found: Opened) -> None:
     """Spark reads a file once for each path that covers it, and lists it only once."""
-    if len(paths) == 1 and "{" not in paths[0]:
+    if len(found.paths) == 1 and "{" not in found.paths[0]:
         return
-    files = {os.path.realpath(mounted_path(u)) if u.startswith("file:") else u for u in uris}
-    if spark.read.format("binaryFile").load(paths).count() > len(files):
+    files = {os.path.realpath(path_of(uri)) if is_mounted(uri) else uri for uri in found.uris}
+    if found.listing.count() > len(files):
         raise ValueError("path covers a file more than once; list each file or folder once")
 
 
-def _check_none_beside_partitions(spark: SparkSession, paths: list[str], uris: list[str]) -> None:
+def _check_none_beside_partitions(found: Opened) -> None:
     """Once Spark has found key=value folders, it skips any file that is not in one."""
-    keys = {uri: sum("=" in step for step in uri.split("/")[:-1]) for uri in uris}
-    if len(set(keys.values())) < 2:
-        return
-    # Spark's listing of files has four columns of its own, and one more for each key it found.
-    if len(spark.read.format("binaryFile").load(paths).columns) > 4:
+    keys = {uri: sum("=" in step for step in uri.split("/")[:-1]) for uri in found.uris}
+    if len(set(keys.values())) > 1 and found.partition_columns:
         raise ValueError(
             f"Spark would skip {unquote(min(keys, key=keys.__getitem__))}, which is not in a "
             "key=value folder as other files are; move it into one"

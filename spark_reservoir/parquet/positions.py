@@ -3,14 +3,19 @@
 import re
 import warnings
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Collection
+from dataclasses import dataclass
+from weakref import WeakKeyDictionary
 
-import pyarrow as pa
-from pyspark.sql import DataFrame
+from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 
-from spark_reservoir.parquet.footers import read_footers
-from spark_reservoir.parquet.row_groups import RANK, Outcome, Wanted
+from spark_reservoir.parquet import readers
+from spark_reservoir.parquet.costs import Route
+from spark_reservoir.parquet.footers import read_stamps
+from spark_reservoir.parquet.readers import LABEL, Job, Outcome
+from spark_reservoir.parquet.storage import Stamp
+from spark_reservoir.parquet.stored import StoredColumns
 from spark_reservoir.spark.columns import extended, helper
 from spark_reservoir.spark.errors import SPARK_ERRORS, root_cause, was_cancelled
 from spark_reservoir.spark.lookups import Lookup
@@ -19,68 +24,126 @@ from spark_reservoir.spark.sql import literal_table
 
 # inputFiles() says file:///a where _metadata says file:/a.
 _SLASHES = r"^([^:/]+:)/+"
+_FILE, _INDEX = helper("file"), helper("index")
 
-Reader = Callable[[DataFrame, Wanted, Pins], Outcome]
-
-_CHANGED = "a Parquet file changed while it was being sampled; run again"
-_FILE, _BYTES, _INDEX = helper("file"), helper("bytes"), helper("index")
+# A session whose executors lack PyArrow, say, pays only once to find that out.
+_failed_routes: WeakKeyDictionary[SparkSession, set[Route]] = WeakKeyDictionary()
 
 
-def read_positions(df: DataFrame, wanted: Wanted, reader: Reader | None) -> DataFrame:
-    """Return the rows in the order of their ranks. Spark reads whatever `reader` leaves."""
-    rows, left, failure = None, wanted, None
-    with Pins() as pins:
+class FileChangedError(RuntimeError):
+    def __init__(self, uri: str, now: Stamp | None) -> None:
+        super().__init__(uri, now)
+        self.now = now
+
+    def __str__(self) -> str:
+        return f"{self.args[0]} changed while it was being sampled; run again"
+
+
+class MiscountError(ValueError):
+    """Spark found no row, or several, at a position."""
+
+
+@dataclass(frozen=True)
+class Reader:
+    """Arrow's part in a fetch."""
+
+    columns: StoredColumns
+    route: Route
+    cores: int
+    seconds: float
+
+    @classmethod
+    def quickest(
+        cls, spark: SparkSession, columns: StoredColumns, n: int, cores: int
+    ) -> "Reader | None":
+        for route, seconds in columns.layout.routes(n, cores).items():
+            if route not in _failed_routes.get(spark, ()):
+                return cls(columns, route, cores, seconds)
+        return None
+
+    def read(self, df: DataFrame, files: list[Job], pins: Pins) -> Outcome:
+        read = readers.read_on_driver if self.route is Route.DRIVER else readers.read_on_executors
         try:
-            try:
-                rows, left = reader(df, wanted, pins) if reader else (rows, left)
-            except (OSError, pa.ArrowException, *SPARK_ERRORS) as error:
-                # A page is damaged, or the executors lack PyArrow. Spark's reader shows which.
-                if was_cancelled(error):
-                    raise
-                failure = root_cause(error)
-            if rows is None or left:
-                rest = pins.pin(_filtered_scan(df, left))
-                _check_complete(rest, left)
-                rows = rest if rows is None else rows.union(rest)
-        finally:
-            if read_footers(df.sparkSession, list(wanted)) != [f for f, _ in wanted.values()]:
-                raise RuntimeError(_CHANGED)
-        rows = pins.hand_over(rows.coalesce(1))
-    if failure:
-        warnings.warn(f"Arrow failed, so Spark read the rows: {failure}", RuntimeWarning, 3)
-    return rows.sortWithinPartitions(RANK).drop(RANK) if RANK in rows.columns else rows
+            return read(df, self.columns, files, self.cores, pins)
+        except SPARK_ERRORS as error:
+            if was_cancelled(error):
+                raise
+            _failed_routes.setdefault(df.sparkSession, set()).add(self.route)
+            return Outcome(left=files, failures={self.route.value: root_cause(error)})
 
 
-def _check_complete(rows: DataFrame, wanted: Wanted) -> None:
-    if rows.count() != sum(len(ranks) for _, ranks in wanted.values()):
-        found = Counter(rank for (rank,) in rows.select(RANK).collect())
-        uri = next(
-            u for u, (_, ranks) in wanted.items() if any(found[r] != 1 for r in ranks.values())
-        )
-        raise ValueError(
-            f"{uri} is corrupt, as its rows are not those that its footer counts; "
-            "restore it, or move it away"
-        )
+def read_positions(df: DataFrame, files: list[Job], reader: Reader | None, pins: Pins) -> DataFrame:
+    """The wanted rows of `df` with LABEL. Spark reads whatever `reader` leaves."""
+    outcome = reader.read(df, files, pins) if reader else Outcome(left=files)
+    if outcome.rows is not None and not outcome.left:
+        return outcome.rows
+    try:
+        for uri, damage in outcome.damage.items():
+            raise ValueError(_corrupt(uri, damage))
+        rest = pins.pin(_filtered_scan(df, outcome.left))
+        _check_complete(rest, outcome.left)
+    finally:
+        # A file that changes can look damaged in any way, so that error replaces all others.
+        _check_unchanged(df.sparkSession, outcome.left)
+    if outcome.failures:
+        where, why = next(iter(outcome.failures.items()))
+        warnings.warn(f"Arrow failed on {where}, so Spark read the rows: {why}", RuntimeWarning, 2)
+    return rest if outcome.rows is None else outcome.rows.union(rest)
 
 
-def _filtered_scan(df: DataFrame, wanted: Wanted) -> DataFrame:
-    spark = df.sparkSession
-    names = {uri: re.sub(_SLASHES, r"\1/", uri) for uri in wanted}
+def with_other_columns(
+    df: DataFrame, fetched: DataFrame, others: DataFrame | None, added: Collection[str]
+) -> DataFrame:
+    """The columns of `df`, which the two sides name by place, and then the helpers `added`."""
+    names = [*(f"c{place}" for place in range(len(df.columns))), *added]
+    rows = fetched.coalesce(1)
+    if others is not None:
+        rows = rows.join(others.coalesce(1).hint("merge"), LABEL)
+    # A union keeps its first side's columns, so the caller's df["x"] still names one of them.
+    columns = df.limit(0).crossJoin(rows.select(*added).limit(0))
+    return columns.union(rows.selectExpr(*names))
+
+
+def file_of_row() -> Column:
+    """Each row's file, spelled as `spelled` does."""
+    return F.regexp_replace("_metadata.file_path", _SLASHES, "$1/")
+
+
+def spelled(uri: str) -> str:
+    return re.sub(_SLASHES, r"\1/", uri)
+
+
+def _corrupt(uri: str, why: str) -> str:
+    return f"{uri} is corrupt, as {why}; restore it, or move it away"
+
+
+def _check_unchanged(spark: SparkSession, files: list[Job]) -> None:
+    before = {file.uri: file.stamp for file in files}
+    for uri, now in zip(before, read_stamps(spark, list(before)), strict=True):
+        if now != before[uri]:
+            raise FileChangedError(uri, now)
+
+
+def _check_complete(rows: DataFrame, files: list[Job]) -> None:
+    if rows.count() != sum(len(file.labels) for file in files):
+        found = Counter(label for (label,) in rows.select(LABEL).collect())
+        uri = next(file.uri for file in files if any(found[label] != 1 for label in file.labels))
+        raise MiscountError(_corrupt(uri, "its rows are not those that its footer counts"))
+
+
+def _filtered_scan(df: DataFrame, files: list[Job]) -> DataFrame:
     picks = [
-        (names[uri], footer.bytes, position, rank)
-        for uri, (footer, ranks) in wanted.items()
-        for position, rank in ranks.items()
+        (name, *pick)
+        for file in files
+        for name in [spelled(file.uri)]
+        for pick in zip(file.positions, file.labels, strict=True)
     ]
-    types = {_FILE: "string", _BYTES: "long", _INDEX: "long", RANK: "long"}
-    table = literal_table(spark, picks, types)
-    file = F.regexp_replace("_metadata.file_path", _SLASHES, "$1/")
+    table = literal_table(df.sparkSession, picks, {_FILE: "string", _INDEX: "long", LABEL: "long"})
     # The test of the file's name lets Spark skip whole files. It is slow on each row, so the test
     # of the position comes first and rules out nearly all rows.
-    indices = ", ".join(map(str, sorted({row for _, _, row, _ in picks})))
-    rows = df.where(F.expr(f"_metadata.row_index IN ({indices})") & file.isin(*names.values()))
-    place = {
-        _FILE: file,
-        _BYTES: F.col("_metadata.file_size"),
-        _INDEX: F.col("_metadata.row_index"),
-    }
-    return Lookup(table, list(place), len(picks)).attach(extended(rows, place), [RANK]).drop(*place)
+    indices = ", ".join(map(str, sorted({position for _, position, _ in picks})))
+    in_files = file_of_row().isin(*{name for name, _, _ in picks})
+    rows = df.where(F.expr(f"_metadata.row_index IN ({indices})") & in_files)
+    place = {_FILE: file_of_row(), _INDEX: F.col("_metadata.row_index")}
+    lookup = Lookup(table, list(place), len(picks), has_null=False)
+    return lookup.attach(extended(rows, place), [LABEL]).drop(*place)

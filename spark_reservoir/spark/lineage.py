@@ -95,6 +95,11 @@ class Lineage:
         sources = [step for step in self._steps if not _ROW_BY_ROW.match(step)]
         return len(sources) == 1 and sources[0].startswith("FileScan parquet")
 
+    def reads_column(self, name: str) -> bool:
+        """Whether a scan of files lists a column of this name."""
+        scans = (step.partition("] Batched: ")[0] for step in self._steps if _SOURCE.match(step))
+        return any(f"[{name}#" in scan or f",{name}#" in scan for scan in scans)
+
     @cached_property
     def bytes(self) -> float:
         """Spark's largest estimate for any step. Where it has none, that is 8 EiB."""

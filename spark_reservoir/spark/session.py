@@ -1,12 +1,13 @@
 """The few things that classic Spark and Spark Connect offer under different, private names."""
 
+import re
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 import pyspark
-from pyspark.sql import DataFrame
+from pyspark.sql import DataFrame, SparkSession
 
 SPARK_4 = int(pyspark.__version__.split(".")[0]) >= 4
 
@@ -36,6 +37,23 @@ def described(owner: Any, text: str) -> Iterator[None]:
         yield
     finally:
         context.setLocalProperty(_DESCRIPTION, previous)
+
+
+def count_cores(spark: SparkSession) -> int:
+    """How many tasks Spark runs at once. Connect tells that only in the plan of a range."""
+    if not is_connect(spark):
+        return spark.sparkContext.defaultParallelism
+    stated = re.search(r"splits=(\d+)", explain(spark.range(1), "simple"))
+    return int(stated[1]) if stated else 1
+
+
+def hadoop_setting(spark: Any, name: str) -> str | None:
+    """Under Connect, this sees Spark's settings but not the server's Hadoop files."""
+    if is_connect(spark):
+        value = spark.conf.get(name, None) or spark.conf.get(f"spark.hadoop.{name}", None)
+    else:
+        value = spark.conf.get(name, None) or spark._jsc.hadoopConfiguration().get(name)
+    return value or None
 
 
 def explain(df: Any, mode: str) -> str:

@@ -4,6 +4,7 @@ import pickle
 import sys
 import threading
 from collections.abc import Callable
+from contextlib import ExitStack
 from typing import Any, TypeVar, cast
 
 from pyspark import cloudpickle
@@ -11,6 +12,8 @@ from pyspark.cloudpickle.cloudpickle import list_registry_pickle_by_value
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+# These are sent along too. Thrift works without its compiled part, which stays behind.
+_LIBRARIES = ["thrift"]
 # cloudpickle's registry of modules to send by value is global.
 _registry_lock = threading.Lock()
 
@@ -21,15 +24,12 @@ def shipped(function: Function) -> Function:
     It must return builtin types only. The caller's own functions are passed to it as arguments,
     so Spark pickles those, and their broadcasts and accumulators, as usual.
     """
-    package = sys.modules[__name__.partition(".")[0]]
-    with _registry_lock:
-        ours_to_undo = package.__name__ not in list_registry_pickle_by_value()
-        cloudpickle.register_pickle_by_value(package)
-        try:
-            code = cloudpickle.dumps(function)
-        finally:
-            if ours_to_undo:
-                cloudpickle.unregister_pickle_by_value(package)
+    packages = {__name__.partition(".")[0], *_LIBRARIES} & sys.modules.keys()
+    with _registry_lock, ExitStack() as undo:
+        for name in packages - list_registry_pickle_by_value():
+            cloudpickle.register_pickle_by_value(sys.modules[name])
+            undo.callback(cloudpickle.unregister_pickle_by_value, sys.modules[name])
+        code = cloudpickle.dumps(function)
     loaded: list[Callable[..., Any]] = []
 
     def call(*arguments: Any) -> Any:

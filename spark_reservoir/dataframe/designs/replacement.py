@@ -26,7 +26,7 @@ from spark_reservoir.dataframe.plans import thresholds
 from spark_reservoir.dataframe.plans.bounds import UNCHECKED, bound, checked_confidence
 from spark_reservoir.dataframe.plans.request import THRESHOLD, Request
 from spark_reservoir.dataframe.plans.selection import checked
-from spark_reservoir.dataframe.quotas import QUOTA, Quotas
+from spark_reservoir.dataframe.quotas import QUOTA
 from spark_reservoir.spark.columns import extended, helper, without_helpers
 from spark_reservoir.spark.sql import literal
 
@@ -53,22 +53,23 @@ def draw(call: Call) -> DataFrame:
     # A first try may fall short. That depends only on the number of arrivals, so it biases nothing.
     tries = [checked_confidence(quotas.strata.length)] * call.plan.pins + [UNCHECKED]
     for attempt, confidence in enumerate(tries):
-        arrivals = _arrivals(quotas, confidence, derive_seed(asked.call.seed, "attempt", attempt))
+        arrivals = _arrivals(asked, confidence, derive_seed(asked.call.seed, "attempt", attempt))
         rows = extended(arrivals, {THRESHOLD: "1D"})
         picked = thresholds.among(asked, rows, quotas.largest, quotas.total, key_range=1.0)
         if (drawn := checked(asked, picked)) is not None:
-            return without_helpers(drawn)
+            return without_helpers(asked.completed(drawn))
     raise NeedsPinError
 
 
-def _arrivals(quotas: Quotas, confidence: float, seed: int) -> DataFrame:
+def _arrivals(asked: Request, confidence: float, seed: int) -> DataFrame:
     """One copy of a row for each arrival in (0, rate), each with a key of its own."""
-    population = quotas.census.population
+    quotas, population = asked.quotas, asked.units
     share, facts = f"1D / {SIZE}", [SIZE]
     if population.weight:
         share, facts = WEIGHT_SHARE, [MASS, SHRUNK_MASS]
     strata = quotas.strata.adding({_MEAN: bound(QUOTA, confidence)})
-    rows = strata.attach(population.keyed(seed).drop(KEY), [QUOTA, _MEAN, *facts])
+    keyed = asked.narrowed(population.keyed(seed), quotas.total)
+    rows = strata.attach(keyed.drop(KEY), [QUOTA, _MEAN, *facts])
     rate = f"{share} * {_MEAN}"
     # The time left after a row's first arrival. u <= E, so the first test spares a logarithm.
     rows = extended(rows.where(f"{UNIFORM} < {rate}"), {_LEFT: f"{rate} - {EXPONENTIAL}"})

@@ -8,6 +8,7 @@ under it, which for a small n is far fewer than a threshold from the group's siz
 from spark_reservoir.dataframe.keys import TIE, UNIFORM
 from spark_reservoir.dataframe.plans.request import THRESHOLD, Picked, Request
 from spark_reservoir.dataframe.quotas import QUOTA
+from spark_reservoir.parquet.costs import MAX_POSITIONS
 from spark_reservoir.spark.columns import aliased, extended
 from spark_reservoir.spark.lookups import Lookup
 from spark_reservoir.spark.sql import literal
@@ -23,7 +24,12 @@ def pick(request: Request) -> Picked:
     lows = [f"coalesce(min(if({lane} = {i}, {UNIFORM}, NULL)), 1D)" for i in range(lanes)]
     ceiling = aliased({THRESHOLD: f"greatest(0D, {', '.join(lows)})"})
     table = keyed.where(f"{UNIFORM} < {literal(_LOW)}").groupBy(*groups).agg(*ceiling)
-    ceilings = Lookup.counted(request.call.pins.pin(table.where(f"{THRESHOLD} < 1")), groups)
+    table = request.call.pins.pin(table)
+    ceilings = Lookup.counted(table.where(f"{THRESHOLD} < 1"), groups)
+    if request.call.fetcher and ceilings.length * request.largest <= MAX_POSITIONS:
+        # Even a group of one row is in the table with the chance _LOW.
+        short = table.count() - ceilings.length
+        keyed = request.narrowed(keyed, int(ceilings.length + short / _LOW) * request.largest)
     rows = ceilings.attach(keyed, [THRESHOLD], "left")
     rows = rows.where(f"{THRESHOLD} IS NULL OR {UNIFORM} <= {THRESHOLD}")
     best = request.by_sorting(extended(rows, {QUOTA: literal(request.largest)}))

@@ -21,12 +21,12 @@ def pick_by_sorting(request: Request) -> Picked | None:
     census, top_n = quotas.census, fits_top_n(request.call.design.grouped, quotas.largest)
     if not plan.sorts_all(census.rows, census.largest, top_n):
         return None
-    return _picked(request, request.by_sorting(quotas.attach(request.keyed)))
+    return _picked(request, request.by_sorting(quotas.attach(request.rows)))
 
 
 def pick_by_cutoffs(request: Request) -> Picked:
     quotas, plan, pins = request.quotas, request.call.plan, request.call.pins
-    rows = request.keyed if plan.steady_keys else pins.pin(request.keyed)
+    rows = request.rows if plan.steady_keys else pins.pin(request.rows)
     best = before_cutoffs(request, rows, quotas.census.largest, 1.0)
     if not plan.pins:
         return _picked(request, best)  # coalescing it would run the whole scan in a few tasks

@@ -10,7 +10,7 @@ from spark_reservoir.spark.sql import literal
 
 def pick(request: Request) -> Picked:
     n, design = literal(request.largest), request.call.design
-    rows = extended(request.keyed, {QUOTA: n})
+    rows = extended(request.rows, {QUOTA: n})
     if design.plain and design.by_position:
         # This is a reservoir's test for taking an item. Of the i rows before one with key u, about
         # u × i have smaller keys. Past the bound, n of them all but surely do, so it cannot win.

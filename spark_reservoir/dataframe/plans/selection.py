@@ -7,14 +7,12 @@ from pyspark.sql import DataFrame, Row
 
 from spark_reservoir.dataframe import validity
 from spark_reservoir.dataframe.engine import NeedsPinError
-from spark_reservoir.dataframe.keys import TIE
 from spark_reservoir.dataframe.planner import Step
-from spark_reservoir.dataframe.plans import ceilings, exact, one_pass, thresholds, wide_rows
+from spark_reservoir.dataframe.plans import ceilings, exact, one_pass, thresholds
 from spark_reservoir.dataframe.plans.cutoffs import CUTOFFS
 from spark_reservoir.dataframe.plans.ranking import CHOSEN, NEXT_KEY
 from spark_reservoir.dataframe.plans.request import THRESHOLD, Picked, Request
-from spark_reservoir.spark.columns import aliased, extended, helper, only_helpers
-from spark_reservoir.spark.lookups import Lookup
+from spark_reservoir.spark.columns import aliased, extended, helper
 from spark_reservoir.spark.sql import Sql, any_null
 
 STEPS: dict[Step, Callable[[Request], Picked | None]] = {
@@ -30,24 +28,13 @@ _GIVEN, _ROWS = helper("given"), helper("chosen_rows")
 
 def select(request: Request) -> DataFrame:
     """Return the chosen rows with their helper columns, checked and pinned."""
-    keyed, call = request.keyed, request.call
     if request.largest == 0:
-        return extended(keyed, {NEXT_KEY: "0D"}).limit(0)
-    if call.plan.keys_first and request.largest <= wide_rows.MAX_ROWS:
-        keys = _run_steps(replace(request, keyed=only_helpers(wide_rows.with_places(keyed))))
-        chosen = Lookup.counted(keys, [TIE])
-        if chosen.length <= wide_rows.MAX_ROWS:
-            rows = call.pins.pin(wide_rows.fetch(keyed, chosen))
-            if rows.count() == chosen.length:
-                return rows
-    return _run_steps(replace(request, keyed=request.units.packed(keyed)))
-
-
-def _run_steps(request: Request) -> DataFrame:
+        return extended(request.keyed, {NEXT_KEY: "0D"}).limit(0)
+    request = replace(request, keyed=request.units.packed(request.keyed))
     for step in request.call.plan.steps:
         picked = STEPS[step](request)
         if picked is not None and (rows := checked(request, picked)) is not None:
-            return rows
+            return request.completed(rows)
     raise AssertionError("a plan's last step always succeeds")
 
 

@@ -24,7 +24,7 @@ _PASSING = helper("passing")
 
 def pick(request: Request) -> Picked | None:
     """Return None if the thresholds would drop too few rows to help."""
-    quotas, keyed, plan = request.quotas, request.keyed, request.call.plan
+    quotas, keyed, plan = request.quotas, request.rows, request.call.plan
     census, needed = quotas.census, f"{QUOTA} + {request.extra}"
     weighted = request.call.design.weighted
     confidence = checked_confidence(quotas.strata.length)
