@@ -16,6 +16,7 @@ SUITES = [
     "features",
     "stores",
     "parquet",
+    "fetching",
     "wide",
     "scale",
     "connect",
@@ -46,7 +47,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("suites", nargs="*", metavar="SUITE", help=", ".join(SUITES))
     parser.add_argument("--only", default="", help="a pattern for the jobs to run")
-    parser.add_argument("--data", default="data", type=Path, help="where inputs are kept (3 GB)")
+    parser.add_argument("--data", default="data", type=Path, help="where inputs are kept (5 GB)")
     parser.add_argument("--chart", help="draw the dataframes suite to this PNG")
     arguments = parser.parse_args()
     suites = arguments.suites or SUITES

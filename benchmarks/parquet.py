@@ -1,6 +1,9 @@
 """sample_parquet beside our own scan and DuckDB."""
 
+from pathlib import Path
+
 import duckdb
+import psutil
 
 import spark_reservoir as sr
 from benchmarks.timing import read
@@ -21,7 +24,8 @@ def run(bench, data):
         spark.conf.unset(setting)
 
     for rows, path, n, targets in [
-        ("450M rows in 200 files", data.linked(25), 10, {"sample": 10, "DuckDB": 10}),
+        ("450M rows in 200 files", data.linked(25), 10, {"DuckDB": 10}),
+        ("450M rows in 200 files", data.linked(25), 1000, {"DuckDB": 5}),
         ("18M rows in 8 files", data.tpch("lineitem", 8), 1000, {"sample": 1 / 1.1, "DuckDB": 1}),
         ("18M rows in 8 files", data.tpch("lineitem", 8), 3, {"sample": 1 / 1.1}),
         ("18M rows with INT96 times", data.made("int96", with_times), 1000, {"sample": 1 / 1.1}),
@@ -45,3 +49,10 @@ def run(bench, data):
             },
             targets,
         )
+    if bench.wants(job := "sample_parquet, n = 1,000 of 450M rows, bytes read"):
+        # The driver's threads read the files, so this process counts every byte.
+        path, before = data.linked(25), psutil.Process().io_counters().read_chars
+        read(sr.sample_parquet(spark, path, 1000))
+        size = sum(file.stat().st_size for file in Path(path).iterdir())
+        share = (psutil.Process().io_counters().read_chars - before) / size
+        bench.note(job, f"{share:.1%} of {size / 1e9:.1f} GB")

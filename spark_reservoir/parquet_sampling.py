@@ -132,7 +132,7 @@ def _read(source: Opened, wanted: list[Job], reader: Reader | None, pins: Pins) 
     stored = [safe[place] for place in reader.columns.places] if reader else safe
     fetched = read_positions(df.toDF(*safe).selectExpr(*stored), wanted, reader, pins)
     if stored == safe:
-        return with_other_columns(df, fetched, None, [LABEL])
+        return fetched.toDF(*df.columns, LABEL)
     # Arrow reads the files, and Spark's listing gives the values of their partition columns.
     labels = [(spelled(file.uri), file.labels) for file in wanted]
     table = literal_table(df.sparkSession, labels, {_FILE: "string", LABEL: "array<long>"})

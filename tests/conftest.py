@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-pytest_plugins = ["tests.plans"]
+pytest_plugins = ["tests.plans", "tests.routes"]
 
 CONNECT = os.environ.get("SPARK_TEST_MODE") == "connect"
 

@@ -6,10 +6,11 @@ from spark_reservoir.dataframe import planner
 from spark_reservoir.dataframe.planner import Step
 from spark_reservoir.dataframe.plans import selection
 
-_COUNTED = {"SMALL_BYTES": -1, "FUNNEL_ROWS": -1, "CEILING_ROWS": -1}
+_COUNTED = {"SMALL_BYTES": -1, "FUNNEL_ROWS": -1, "CEILING_ROWS": -1, "PILOT_ROWS": -1}
 # For each plan, the planner's limits that choose it, and the step that must then give the rows.
 PLANS = {
     "one pass": ({"SMALL_BYTES": float("inf")}, Step.ONE_PASS),
+    "pilot": ({**_COUNTED, "PILOT_ROWS": 100}, Step.PILOT),
     "ceilings": ({**_COUNTED, "CEILING_ROWS": 100}, Step.CEILINGS),
     "thresholds": (_COUNTED, Step.THRESHOLDS),
     "thresholds, trimmed": ({**_COUNTED, "TASK_ROWS": 30, "TRIM_ROWS": 0}, Step.THRESHOLDS),

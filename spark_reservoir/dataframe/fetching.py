@@ -50,7 +50,7 @@ class Fetcher:
 
     def narrowed(self, keyed: DataFrame, chosen: int) -> DataFrame:
         """Swap the stored columns for each row's place, if that pays for this many chosen rows."""
-        if chosen > MAX_POSITIONS or not (columns := self._columns):
+        if chosen > MAX_POSITIONS or _FILE in keyed.columns or not (columns := self._columns):
             return keyed
         reader = Reader.quickest(self.df.sparkSession, columns, chosen, self._cores)
         if reader is None or reader.seconds > columns.layout.spared(self._cores):
@@ -67,7 +67,7 @@ class Fetcher:
         if not files:
             return self.df.limit(0).crossJoin(rows.select(*helpers))
         count = sum(len(file.labels) for file in files)
-        stored = self.df.toDF(*sql_safe_names(self.df)).select(*self._stored(columns))
+        stored = self.df.toDF(*sql_safe_names(self.df)).selectExpr(*self._stored(columns))
         reader = Reader.quickest(self.df.sparkSession, columns, count, self._cores)
         try:
             fetched = read_positions(stored, files, reader, pins)

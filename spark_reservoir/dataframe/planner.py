@@ -17,6 +17,8 @@ SMALL_BYTES = 4 * 2**20
 TOP_ROWS = 100_000
 # Up to this n, few enough rows pass the one-pass filter that even a cheap count is wasted (1.3).
 ONE_PASS_ROWS = 5_000
+# Up to this n by weight, a loose threshold from a few weights beats adding them all up (1.4).
+PILOT_ROWS = 5_000
 # A top-n merges n rows from every partition in one task, which is given at most this many.
 FUNNEL_ROWS = 1_000_000
 # Ceilings add an aggregate for each row wanted from a group. Up to this many, they let far fewer
@@ -90,6 +92,7 @@ class Facts(Protocol):
 
 class Step(Enum):
     ONE_PASS = "sort what passes a filter that needs no count"
+    PILOT = "keep the rows under a key that the first weights suggest, and sort them"
     CEILINGS = "keep the rows under a key that is sure to be high enough, and sort them"
     THRESHOLDS = "count, keep the rows under a key that is likely high enough, and cut among them"
     SORT = "sort every row, if the counts show that to be quick"
@@ -181,6 +184,9 @@ def choose(design: Design, facts: Facts, lazy: bool = False, moved: bool = False
         few_each = n is not None and n + design.needs_runner_up <= CEILING_ROWS
         if few_each and design.grouped and not design.weighted and steady_keys():
             steps.insert(0, Step.CEILINGS)
+        few = n is not None and n <= PILOT_ROWS and not design.grouped
+        if few and design.weighted and cheap and not design.needs_sizes:
+            steps.insert(0, Step.PILOT)
     return replace(
         plan,
         steps=tuple(steps),

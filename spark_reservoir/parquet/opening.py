@@ -53,8 +53,9 @@ class Opened:
 @contextmanager
 def opened(spark: SparkSession, paths: list[str]) -> Iterator[Opened]:
     """What this gives holds only within the block."""
-    if listing := _needing_links(spark, paths):
-        check_plain_local_parquet(listing)
+    local = _list_locally(spark, paths)
+    if local and (listing := _needing_links(local)):
+        check_plain_local_parquet(listing.roots, listing.hidden)
         with TemporaryDirectory() as scratch:
             links = escaped(f"file:{link_files(listing.files, Path(scratch))}")
             with opened(spark, [links]) as found:
@@ -63,7 +64,11 @@ def opened(spark: SparkSession, paths: list[str]) -> Iterator[Opened]:
     for path in paths:
         if is_hidden(_name(path)) and list_files(spark, path) == []:
             raise ValueError(f"Spark skips {path}, as its name starts with _ or a dot; rename it")
-    check_plain_parquet(spark, paths)
+    if local:
+        roots = (root for listing in local.values() for root in listing.roots)
+        check_plain_local_parquet([*map(str, local), *roots])
+    else:
+        check_plain_parquet(spark, paths)
     df = _read(spark, paths)
     # Spark lists the summaries `_metadata` and `_common_metadata`, but reads no rows from them.
     uris = sorted(uri for uri in df.inputFiles() if not is_hidden(_name(uri)))
@@ -78,8 +83,8 @@ def opened(spark: SparkSession, paths: list[str]) -> Iterator[Opened]:
         raise
 
 
-def _needing_links(spark: Any, paths: list[str]) -> Listing | None:
-    """The files, if Spark is on this machine and cannot read them under their own names."""
+def _list_locally(spark: Any, paths: list[str]) -> dict[Path, Listing] | None:
+    """What each path names, if Spark is on this machine and Python finds the same files."""
     if is_connect(spark) or not spark.sparkContext.master.startswith("local"):
         return None
     here = Path(spark._jvm.System.getProperty("user.dir"))
@@ -87,15 +92,20 @@ def _needing_links(spark: Any, paths: list[str]) -> Listing | None:
     if len(patterns) < len(paths) or re.search(r"[{\\?\[#%]", "".join(paths)):
         return None  # Python might list other files for these than Hadoop does
     try:
-        listings = [list_local([pattern]) for pattern in patterns]
+        listings = {pattern: list_local([pattern]) for pattern in patterns}
     except (OSError, ValueError):
         return None  # Spark either has no need of that entry, or reports it
-    names = (_name(file.path) for listing in listings for file in listing.files)
-    roots = (root for listing in listings for root in listing.roots)
+    return listings if all(found.files for found in listings.values()) else None
+
+
+def _needing_links(listings: dict[Path, Listing]) -> Listing | None:
+    """The files, if Spark cannot read them under their own names."""
+    names = (_name(file.path) for listing in listings.values() for file in listing.files)
+    roots = (root for listing in listings.values() for root in listing.roots)
     awkward = any(":" in name for name in (*names, *roots)) or any(
-        is_hidden(pattern.name) and pattern.is_file() for pattern in patterns
+        is_hidden(pattern.name) and pattern.is_file() for pattern in listings
     )
-    return list_local(patterns) if awkward and all(found.files for found in listings) else None
+    return list_local(list(listings)) if awkward else None
 
 
 def _read(spark: SparkSession, paths: list[str]) -> DataFrame:

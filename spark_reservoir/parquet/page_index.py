@@ -44,8 +44,8 @@ class Pages(NamedTuple):
         gaps = np.append(starts, chunk.stop) - np.append(chunk.start, stops)
         if sizes.min() <= 0 or gaps.min() < 0:
             raise DamagedError("an offset index points outside its column chunk")
-        if first_rows[0] or lengths.min() <= 0:
-            raise DamagedError("an offset index lists rows that its row group does not have")
+        if first_rows[0] or lengths.min() < 0:  # the pages themselves may still be sound
+            return cls.one(chunk, rows)
         return cls(starts, stops, first_rows, lengths)
 
 

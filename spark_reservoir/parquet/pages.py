@@ -7,7 +7,6 @@ dictionary and the wanted pages, one after another. It decodes those and verifie
 import io
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
 from itertools import accumulate
 from typing import Any
 
@@ -35,23 +34,15 @@ class PagedFile:
             tail = self._read(range(size - length, size))
         self._footer = tail[-length:]
         self.metadata = pq.read_metadata(pa.BufferReader(self._footer))
+        self._index_places = index_places(self._footer)
         self._spliced = _Spliced(source)
         self._readers: dict[tuple[bool, str], Any] = {}
-
-    @cached_property
-    def schema(self) -> Any:
-        return self._reader().schema_arrow
-
-    @cached_property
-    def group_rows(self) -> list[int]:
-        groups = range(self.metadata.num_row_groups)
-        return [self.metadata.row_group(group).num_rows for group in groups]
-
-    @cached_property
-    def leaves(self) -> dict[str, range]:
-        """Parquet stores a nested column as several flat ones. These are their numbers."""
+        self.schema = self._reader().schema_arrow
+        groups = map(self.metadata.row_group, range(self.metadata.num_row_groups))
+        self.group_rows = [group.num_rows for group in groups]
+        # Parquet stores a nested column as several flat ones. These are their numbers.
         ends = list(accumulate(count_leaves(field.type) for field in self.schema))
-        return dict(zip(self.schema.names, map(range, [0, *ends], ends), strict=True))
+        self.leaves = dict(zip(self.schema.names, map(range, [0, *ends], ends), strict=False))
 
     def take(self, positions: Sequence[int], names: Sequence[str], int96_unit: str = "us") -> Any:
         """An Arrow table of these columns, with a row for each position. Positions must rise."""
@@ -85,7 +76,9 @@ class PagedFile:
             pages[leaf] = Pages.listed(index, chunk, rows) if place else Pages.one(chunk, rows)
         return pages
 
-    def _take(self, group: int, leaf: int, pages: Pages, rows: Any, int96_unit: str) -> Any:
+    def _take(
+        self, group: int, leaf: int, pages: Pages, rows: Any, int96_unit: str, doubted: bool = False
+    ) -> Any:
         chunk = self.metadata.row_group(group).column(leaf)
         page_of_row = pages.first_rows.searchsorted(rows, "right") - 1
         held = np.bincount(page_of_row, minlength=len(pages.rows)) > 0
@@ -104,12 +97,15 @@ class PagedFile:
             first, last = wanted.searchsorted([start, end])
             if first < last:
                 taken.append(batch.column(0).take(wanted[first:last] - start))
-            if last == len(wanted) and len(held) == 1:
-                return pa.concat_arrays(taken)  # no index is in doubt, so the rest can stay unread
-        # An index has no checksum. If it were wrong about a page, the wrong rows would be taken.
-        if end != pages.rows[held].sum():
-            raise DamagedError("its pages do not hold the rows that its footer and index count")
-        return pa.concat_arrays(taken)
+            if last == len(wanted) and len(held) == 1 and not doubted:
+                return pa.concat_arrays(taken)  # no index was used, so the rest can stay unread
+        if end == pages.rows[held].sum():
+            return pa.concat_arrays(taken)
+        if doubted:
+            raise DamagedError("its pages do not hold the rows that its footer counts")
+        # An index has no checksum, and this one is wrong. The chunk itself may be sound.
+        whole = Pages.one(_bytes_of(chunk), self.group_rows[group])
+        return self._take(group, leaf, whole, rows, int96_unit, doubted=True)
 
     def _reader(self, coded: bool = False, int96_unit: str = "us") -> Any:
         if (coded, int96_unit) not in self._readers:
@@ -126,10 +122,6 @@ class PagedFile:
                 buffer_size=_READ_BYTES,
             )
         return self._readers[coded, int96_unit]
-
-    @cached_property
-    def _index_places(self) -> list[list[range]]:
-        return index_places(self._footer)
 
     def _read(self, span: range) -> bytes:
         if span.start < 0 or span.stop > self._source.size():

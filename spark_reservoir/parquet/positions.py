@@ -92,13 +92,11 @@ def read_positions(df: DataFrame, files: list[Job], reader: Reader | None, pins:
 
 
 def with_other_columns(
-    df: DataFrame, fetched: DataFrame, others: DataFrame | None, added: Collection[str]
+    df: DataFrame, fetched: DataFrame, others: DataFrame, added: Collection[str]
 ) -> DataFrame:
     """The columns of `df`, which the two sides name by place, and then the helpers `added`."""
     names = [*(f"c{place}" for place in range(len(df.columns))), *added]
-    rows = fetched.coalesce(1)
-    if others is not None:
-        rows = rows.join(others.coalesce(1).hint("merge"), LABEL)
+    rows = fetched.coalesce(1).join(others.coalesce(1).hint("merge"), LABEL)
     # A union keeps its first side's columns, so the caller's df["x"] still names one of them.
     columns = df.limit(0).crossJoin(rows.select(*added).limit(0))
     return columns.union(rows.selectExpr(*names))

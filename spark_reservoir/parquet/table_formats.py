@@ -3,11 +3,11 @@
 import glob
 import os
 import re
+from collections.abc import Iterable
 from fnmatch import fnmatch
 
 from pyspark.sql import SparkSession
 
-from spark_reservoir.files.listing import Listing
 from spark_reservoir.spark.paths import list_files
 
 _MARKERS = {"Delta": "_delta_log", "Hudi": ".hoodie", "Iceberg": "metadata/*.metadata.json"}
@@ -42,12 +42,10 @@ def check_plain_parquet(spark: SparkSession, paths: list[str]) -> None:
                 raise TableFormatError(folder, name)
 
 
-def check_plain_local_parquet(listing: Listing) -> None:
-    """A listing also shows the tables that lie further down, by their hidden folders."""
-    folders = _possible_tables(list(map(os.path.realpath, listing.roots)))
-    folders |= {
-        os.path.dirname(p) for p in listing.hidden if os.path.basename(p) in _MARKERS.values()
-    }
+def check_plain_local_parquet(roots: list[str], hidden: Iterable[str] = ()) -> None:
+    """The same on this machine. Hidden folders of a listing show tables that lie further down."""
+    folders = _possible_tables([*map(os.path.abspath, roots), *map(os.path.realpath, roots)])
+    folders |= {os.path.dirname(p) for p in hidden if os.path.basename(p) in _MARKERS.values()}
     for folder in sorted(filter(os.path.isdir, folders)):
         for name, marker in _MARKERS.items():
             if glob.glob(marker, root_dir=folder):

@@ -33,8 +33,8 @@ _INTERNAL = """
     ansi_cast arraybuffer arraytype assertnotnull atleastnnonnulls checkoverflow currentrow
     decimal decimaltype gettimestamp hashedrelationbroadcastmode hashpartitioning invoke
     knownfloatingpointnormalized knownnotnull lambdafunction list maptype normalizenanandzero
-    rangepartitioning roundrobinpartitioning some specifiedwindowframe static_invoke staticinvoke
-    storagelevel structfield structtype unboundedpreceding varchar windowspecdefinition
+    rangepartitioning readsidepadding roundrobinpartitioning some specifiedwindowframe static_invoke
+    staticinvoke storagelevel structfield structtype unboundedpreceding varchar windowspecdefinition
 """
 STEADY = frozenset((_STEADY + _INTERNAL).split())
 # The optimiser never replaces these with a value, so the physical plan shows those that matter.

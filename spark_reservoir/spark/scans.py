@@ -25,7 +25,8 @@ class Scan:
     @classmethod
     def of(cls, df: DataFrame) -> "Scan | None":
         """None unless `df` only filters and projects one scan, whose rows tell their places."""
-        if "_metadata" in map(str.lower, df.columns):
+        names = {name.lower() for name in df.columns}
+        if "_metadata" in names or len(names) < len(df.columns):
             return None
         text = explain(df.toDF(*(f"{_MARK}_{i}" for i in range(len(df.columns)))), "formatted")
         steps = re.findall(r"^\(\d+\) (Scan parquet|\w+)", text, re.MULTILINE)

@@ -127,15 +127,15 @@ def test_the_next_keys_are_pinned_for_every_version_mode_and_partitioning(after)
 
 
 @once
-@pytest.mark.parametrize("unit", ["id", "cluster"])
-def test_a_large_input_is_screened_by_the_sample_s_own_keys(spark, after, monkeypatch, unit):
+@pytest.mark.parametrize(("unit", "screened"), [("id", 0), ("id", 300), ("cluster", 0)])
+def test_a_large_input_is_screened_by_its_smallest_keys(spark, after, monkeypatch, unit, screened):
     used, fresh = after("plain").cache(), table(spark, 0, 9000)
     options = {unit: "id", "seed": 42}
     expected = [ids(sr.sample(df, 100, **options)) for df in (used, fresh)]
     tests, is_even = [], reuse.is_even
     monkeypatch.setattr(reuse, "is_even", lambda cells: tests.append(1) or is_even(cells))
     monkeypatch.setattr(sample, "SCREENED_ROWS", 0)
-    monkeypatch.setattr(sample, "SCREENED_UNITS", 0)
+    monkeypatch.setattr(sample, "SCREENED_UNITS", screened)
     assert (ids(sr.sample(fresh, 100, **options)), tests) == (expected[1], [])
     for df in (used, used.repartition(3)):
         assert ids(sr.sample(df, 100, **options)) == expected[0]

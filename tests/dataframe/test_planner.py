@@ -14,7 +14,9 @@ _PARQUET = {
     **dict.fromkeys(["same_rows", "same_order", "cheap", "only_scans"], True),
     "reads_catalog": False,
     "reads_cache": False,
-    "wide": False,
+    "is_one_parquet_scan": False,
+    "fields": 16,
+    "cores": 2,
     "bytes": 2**30,
     "partitions": 8,
 }
@@ -22,7 +24,10 @@ _JOIN = {"same_order": False, "cheap": False, "only_scans": False}
 INPUTS = {
     "parquet": {},
     "small": {"bytes": 1000},
-    "wide": {"wide": True},
+    "one scan": {"is_one_parquet_scan": True},
+    "one short scan": {"is_one_parquet_scan": True, "bytes": 2**25},
+    "one wide scan": {"is_one_parquet_scan": True, "bytes": 2**25, "fields": 200},
+    "one scan, many cores": {"is_one_parquet_scan": True, "cores": 64},
     "table": {"reads_catalog": True},
     "cache": {"reads_cache": True},
     "join": _JOIN,
@@ -39,7 +44,7 @@ def facts(name):
 
 
 def described(plan):
-    flags = ["pins_input", "watches_input", "keys_first", "pins_keys", "pins_parts", "tasks"]
+    flags = ["pins_input", "watches_input", "may_fetch", "pins_keys", "pins_parts", "tasks"]
     return " ".join([*(s.name for s in plan.steps), *(f for f in flags if getattr(plan, f))])
 
 
@@ -50,10 +55,17 @@ def described(plan):
         (sample(30_000), "parquet", f"{COUNTED} watches_input"),
         (sample(30_000), "csv", "ONE_PASS"),
         (sample(10**6), "csv", COUNTED),
-        (sample(1000), "wide", "ONE_PASS keys_first"),
+        (sample(1000), "one scan", "ONE_PASS may_fetch"),
+        (sample(1000), "one short scan", "ONE_PASS"),
+        (sample(1000), "one wide scan", "ONE_PASS may_fetch"),
+        (sample(1000), "one scan, many cores", "ONE_PASS"),
+        (sample(10**6), "one scan", f"{COUNTED} watches_input"),
+        (sample(ratio=1, by="g"), "one scan", f"{COUNTED} watches_input may_fetch"),
+        (sample(10, cluster="c"), "one scan", "ONE_PASS watches_input"),
         (sample(1000), "many files", f"{COUNTED} watches_input tasks"),
         (sample(1000, id="i"), "parquet", f"{COUNTED} watches_input"),
-        (sample(1000, weight="w"), "parquet", f"{COUNTED} watches_input"),
+        (sample(1000, weight="w"), "parquet", f"PILOT {COUNTED} watches_input"),
+        (sample(10_000, weight="w"), "parquet", f"{COUNTED} watches_input"),
         (sample(1000, weight="w"), "join", "ONE_PASS"),
         (sample(1000, by="g"), "small", "ONE_PASS"),
         (sample(8, by="g"), "parquet", f"CEILINGS {COUNTED} watches_input"),
@@ -94,7 +106,7 @@ def test_the_plan_for_a_call(design, source, expected):
         (sample(2, by="g"), "parquet", "SORT CUTOFFS"),
         (sample(2, by="g"), "join", "ONE_PASS"),
         (sample(fraction=0.1), "csv", "SORT CUTOFFS"),
-        (sample(10), "wide", "ONE_PASS"),
+        (sample(10), "one scan", "ONE_PASS"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

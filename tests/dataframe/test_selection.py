@@ -11,7 +11,7 @@ from spark_reservoir.dataframe import engine, planner
 from spark_reservoir.dataframe.census import Census
 from spark_reservoir.dataframe.keys import KEY, TIE, UNIFORM
 from spark_reservoir.dataframe.planner import Step
-from spark_reservoir.dataframe.plans import bounds, selection, thresholds
+from spark_reservoir.dataframe.plans import bounds, pilot, selection, thresholds
 from spark_reservoir.dataframe.plans.request import Request
 from spark_reservoir.dataframe.population import Population
 from tests.dataframe.tables import changeable, ids, sizes
@@ -56,7 +56,7 @@ GUESSED = ["thresholds", "thresholds, trimmed"]
     [
         ({}, EXACT + GUESSED),
         pytest.param({"id": "id"}, ["one pass", *GUESSED], marks=pytest.mark.once),
-        pytest.param({"weight": "w"}, ["one pass", *GUESSED], marks=pytest.mark.once),
+        pytest.param({"weight": "w"}, ["one pass", "pilot", *GUESSED], marks=pytest.mark.once),
         ({"by": "g"}, GUESSED + EXACT),
         pytest.param({"by": "g", "weight": "dwarfing", "id": "id"}, EXACT, marks=pytest.mark.once),
     ],
@@ -76,6 +76,34 @@ def test_a_missed_threshold_is_noticed(table, use_plan, steps, monkeypatch, by):
     use_plan("thresholds")
     monkeypatch.setattr(thresholds, "bound", lambda needed, confidence: f"({needed}) * 0.5D")
     assert (selected(table, 50, by=by), steps) == (definition(table, 50, by=by), [Step.SORT])
+
+
+@pytest.mark.once
+@pytest.mark.parametrize(
+    ("weight", "step"),
+    [
+        ("if(id = 5, 1e9, 1 + id % 7)", Step.PILOT),
+        ("if(id < 2000, 1e-9, 1) * (1 + id % 7)", Step.PILOT),
+        ("8000 - id", Step.THRESHOLDS),
+        ("if(id < 1000, 0, 1 + id % 7)", Step.THRESHOLDS),
+    ],
+)
+def test_misleading_first_weights_change_no_row(table, use_plan, steps, weight, step):
+    use_plan("pilot")
+    options = {"weight": F.expr(weight), "id": "id"}
+    assert (selected(table, 9, **options), steps) == (definition(table, 9, **options), [step])
+
+
+@pytest.mark.once
+def test_a_pilot_that_falls_short_or_meets_a_bad_weight_is_noticed(
+    table, use_plan, steps, monkeypatch
+):
+    use_plan("pilot")
+    with pytest.raises(ValueError, match=r"holds -1\.0"):
+        selected(table, 9, weight=F.expr("if(id = 7777, -1, w)"))
+    monkeypatch.setattr(pilot, "_MARGIN", 0.1)
+    expected = definition(table, 9, weight="w")
+    assert (selected(table, 9, weight="w"), steps) == (expected, [Step.THRESHOLDS])
 
 
 @pytest.mark.parametrize(("n", "options"), [(1, {}), (7, {"id": "id"})], ids=str)

@@ -43,7 +43,7 @@ class InputFiles:
         return self._local.files + self._remote.files
 
     def check_no_table_format(self) -> None:
-        check_plain_local_parquet(self._local)
+        check_plain_local_parquet(self._local.roots, self._local.hidden)
         check_plain_parquet(self._runtime.spark, self._remote_paths)
 
     def warn_of_hidden_data(self, kind: str) -> None:

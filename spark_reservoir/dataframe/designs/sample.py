@@ -12,7 +12,8 @@ from spark_reservoir.core.evenness import is_fresh_sample
 from spark_reservoir.dataframe.census import MASS, SHRUNK_MASS, SIZE, WEIGHT_SHARE
 from spark_reservoir.dataframe.designs import clusters
 from spark_reservoir.dataframe.engine import Call
-from spark_reservoir.dataframe.keys import KEY
+from spark_reservoir.dataframe.keys import KEY, TIE
+from spark_reservoir.dataframe.planner import Step
 from spark_reservoir.dataframe.plans.ranking import NEXT_KEY
 from spark_reservoir.dataframe.plans.request import Request
 from spark_reservoir.dataframe.plans.selection import select
@@ -20,9 +21,10 @@ from spark_reservoir.dataframe.population import WEIGHT, Population
 from spark_reservoir.dataframe.quotas import CHANCE, QUOTA
 from spark_reservoir.dataframe.reuse import Draws, bin_of
 from spark_reservoir.spark.columns import extended, helper, without_helpers
+from spark_reservoir.spark.sql import literal
 
-# A plain sample of this many units, from more than this many rows, is evidence enough about its
-# keys. These two decide which rows a seed gives, so they are no matter for the planner.
+# This many of the smallest keys, from more than this many rows, are evidence enough for a plain
+# sample. These two decide which rows a seed gives, so they are no matter for the planner.
 SCREENED_UNITS, SCREENED_ROWS = 1_000, 1_000_000
 
 _INCLUSION = helper("inclusion")
@@ -49,35 +51,45 @@ def _with_unused_keys(call: Call) -> DataFrame:
     def unused_seed() -> int:
         return Draws.of(units()).unused_seed(seed, call.pins) if plan.tests_keys else seed
 
-    # A large plain sample changes its keys only if its own keys and all keys both look used. Input
-    # that is cheap to count is sampled first, as that nearly always spares the pass over all keys.
+    # A plain sample of a large table changes its keys only if the smallest keys and all keys both
+    # look used. Input that is cheap to count is sampled first, as that nearly always spares the
+    # pass over all keys.
     may_screen = plan.tests_keys and call.design.plain and (plan.cheap or unused_seed() != seed)
-    if may_screen and _is_large(call):
+    if may_screen and population.size > SCREENED_ROWS and not _are_few_clusters(call):
         asked = Request.of(call, clusters.likely(call) or units(), seed)
-        chosen = _choose(asked)
-        if _looks_fresh(asked, chosen) or unused_seed() == seed:
-            return chosen
+        if asked.largest >= SCREENED_UNITS:
+            chosen = _choose(asked)
+            if _looks_fresh(asked, chosen) or unused_seed() == seed:
+                return chosen
+        elif asked.units.has_unique_ids and _looks_fresh(asked, lowest := _lowest(asked)):
+            among = replace(asked.call, plan=replace(plan, steps=(Step.ONE_PASS,)))
+            return _choose(replace(asked, call=among, keyed=lowest))
     return _choose(Request.of(call, units(), unused_seed()))
 
 
-def _is_large(call: Call) -> bool:
+def _are_few_clusters(call: Call) -> bool:
     quota = call.design.quota
-    enough = not isinstance(quota, Each) or quota.n >= SCREENED_UNITS
-    return enough and call.population.size > SCREENED_ROWS
+    few = isinstance(quota, Each) and quota.n < SCREENED_UNITS
+    return few and isinstance(call.design.unit, Clusters)
 
 
-def _looks_fresh(asked: Request, chosen: DataFrame) -> bool:
-    if asked.largest < SCREENED_UNITS:
-        return False
+def _lowest(asked: Request) -> DataFrame:
+    """Enough of the smallest keys to judge them by. Fresh keys have twice as many this low."""
+    low = asked.rows.where(f"{KEY} < {literal(2 * SCREENED_UNITS / asked.units.size)}")
+    return asked.call.pins.pin(low.orderBy(F.expr(KEY), F.expr(TIE)).limit(SCREENED_UNITS))
+
+
+def _looks_fresh(asked: Request, smallest: DataFrame) -> bool:
     if asked.call.plan.tasks_for(asked.largest) == 1:
-        chosen = chosen.coalesce(1)
+        smallest = smallest.coalesce(1)
     units = "count(*)" if asked.units.has_unique_ids else f"count(DISTINCT {KEY})"
     facts = map(F.expr, [units, "count(*)", f"max({KEY})"])
-    bins, counts, rows, keys = zip(
-        *chosen.groupBy(F.expr(bin_of(KEY))).agg(*facts).collect(), strict=True
-    )
-    share = sum(rows) / asked.call.population.size
-    return is_fresh_sample(zip(bins, counts, strict=True), max(keys), share)
+    cells = smallest.groupBy(F.expr(bin_of(KEY))).agg(*facts).collect()
+    rows = sum(cell[2] for cell in cells)
+    if rows < max(SCREENED_UNITS, 1):
+        return False
+    last_key, share = max(cell[3] for cell in cells), rows / asked.call.population.size
+    return is_fresh_sample((cell[:2] for cell in cells), last_key, share)
 
 
 def _choose(asked: Request) -> DataFrame:

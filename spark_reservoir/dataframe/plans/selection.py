@@ -8,7 +8,7 @@ from pyspark.sql import DataFrame, Row
 from spark_reservoir.dataframe import validity
 from spark_reservoir.dataframe.engine import NeedsPinError
 from spark_reservoir.dataframe.planner import Step
-from spark_reservoir.dataframe.plans import ceilings, exact, one_pass, thresholds
+from spark_reservoir.dataframe.plans import ceilings, exact, one_pass, pilot, thresholds
 from spark_reservoir.dataframe.plans.cutoffs import CUTOFFS
 from spark_reservoir.dataframe.plans.ranking import CHOSEN, NEXT_KEY
 from spark_reservoir.dataframe.plans.request import THRESHOLD, Picked, Request
@@ -17,6 +17,7 @@ from spark_reservoir.spark.sql import Sql, any_null
 
 STEPS: dict[Step, Callable[[Request], Picked | None]] = {
     Step.ONE_PASS: one_pass.pick,
+    Step.PILOT: pilot.pick,
     Step.CEILINGS: ceilings.pick,
     Step.THRESHOLDS: thresholds.pick,
     Step.SORT: exact.pick_by_sorting,

@@ -44,13 +44,13 @@ def pick(request: Request) -> Picked | None:
         rows = extended(quotas.attach(keyed), {THRESHOLD: literal(loosest)})
     else:
         if loosest < inf and plan.counts_hold:
-            keyed = keyed.where(_passes(literal(loosest), weighted))  # spares most rows the join
+            keyed = keyed.where(passes(literal(loosest), weighted))  # spares most rows the join
         if quotas.equal:
             # A group that the census did not see has no threshold, and keeps all of its rows.
             rows = strata.attach(quotas.attach(keyed), [THRESHOLD], "left")
         else:
             rows = strata.attach(keyed, [THRESHOLD, QUOTA])
-    rows = rows.where(f"{THRESHOLD} IS NULL OR {_passes(THRESHOLD, weighted)}")
+    rows = rows.where(f"{THRESHOLD} IS NULL OR {passes(THRESHOLD, weighted)}")
     key_range = None if weighted else most / census.largest
     picked = among(request, rows, int(most), int(due), key_range)
     return picked if plan.counts_hold else replace(picked, quotas=None)
@@ -76,7 +76,7 @@ def among(
     return Picked(best, call.plan.tasks_for(quotas.total) == 1, due, quotas)
 
 
-def _passes(threshold: Sql, weighted: bool) -> Sql:
+def passes(threshold: Sql, weighted: bool) -> Sql:
     if not weighted:
         return f"{UNIFORM} < {threshold}"
     # u <= E, so the first test spares nearly all rows the logarithms of the second.

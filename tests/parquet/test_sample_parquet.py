@@ -10,12 +10,11 @@ from pyspark.sql import functions as F
 
 import spark_reservoir as sr
 from spark_reservoir import parquet_sampling as parquet
-from spark_reservoir.parquet import arrow_fidelity, footers, opening, positions, row_groups
+from spark_reservoir.parquet import costs, footers, opening, readers, stored
+from spark_reservoir.parquet.storage import Stamp
 from tests.dataframe.tables import ids
 from tests.distributions import equally_likely, fits, subset, uniform_subsets
-
-# Spark takes over when Arrow fails, with this warning. No test may pass that way unawares.
-pytestmark = pytest.mark.filterwarnings("error:Arrow failed")
+from tests.parquet.files import BOTH_ROUTES, assert_same_rows
 
 SPARK_2 = {"org.apache.spark.version": "2.4.8"}
 
@@ -27,51 +26,19 @@ def never_scan(monkeypatch):
 
 
 @pytest.fixture
-def as_on_a_cluster(monkeypatch):
-    monkeypatch.setattr(row_groups, "driver_can_read", lambda spark: False)
-
-
-BOTH_READERS = pytest.mark.parametrize("arrow", ["driver", "executors"], indirect=True)
+def without_arrow(monkeypatch):
+    monkeypatch.setattr(stored.StoredColumns, "probe", lambda *_: None)
 
 
 @pytest.fixture
-def arrow(request, spark, monkeypatch):
-    """Offer the files to one Arrow reader alone, as if those probed had shown nothing odd.
-
-    Both decode with the same code, so a test gets the quicker one unless it asks for both.
-    """
-    monkeypatch.setattr(arrow_fidelity, "_starts_plainly", lambda *_: True)
-    quicker = "driver" if row_groups.driver_can_read(spark) else "executors"
-    if getattr(request, "param", quicker) == "executors":
-        request.getfixturevalue("as_on_a_cluster")
-        monkeypatch.setattr(parquet, "ARROW_ROWS", 0)
-    elif not row_groups.driver_can_read(spark):
-        pytest.skip("needs classic Spark 4")
-
-
-@pytest.fixture
-def spark_reads(monkeypatch):
-    """Gains the positions that Spark's own reader is asked for, whenever it is used."""
-    scans, scan = [], positions._filtered_scan
-
-    def record(df, wanted):
-        scans.append({uri.rpartition("/")[2]: sorted(rows) for uri, (_, rows) in wanted.items()})
-        return scan(df, wanted)
-
-    monkeypatch.setattr(positions, "_filtered_scan", record)
-    return scans
+def arrow(route, monkeypatch):
+    """Offer the files to Arrow, as if those probed had shown nothing odd."""
+    monkeypatch.setattr(stored, "starts_plainly", lambda *_: True)
 
 
 def assert_has_spark_s_rows(spark, drawn, path):
     expected = spark.read.parquet(str(path))
-    expected = expected.where(expected.id.isin(ids(drawn)))
-    assert drawn.schema == expected.schema
-    assert sorted(map(str, as_text(drawn))) == sorted(map(str, as_text(expected)))
-
-
-def as_text(df):
-    """Python's dates would hide a difference of calendar."""
-    return df.selectExpr("string(struct(*))").collect()
+    assert_same_rows(drawn, expected.where(expected.id.isin(ids(drawn))))
 
 
 def write(folder, sizes):
@@ -86,9 +53,10 @@ def write(folder, sizes):
 
 def draw(sizes, n, seed):
     """The ids that `sample_parquet` returns from `write(folder, sizes)`, in order."""
-    files = [footers.Footer(0, 0, [size]) for size in sizes]
+    files = [footers.Footer(Stamp(0, 0), size) for size in sizes]
     wanted = parquet._draw(list(range(len(sizes))), files, n, seed)
-    ranks = {sum(sizes[:i]) + row: r for i, (_, rows) in wanted.items() for row, r in rows.items()}
+    picks = ((job.uri, *pick) for job in wanted for pick in zip(*job[2:], strict=True))
+    ranks = {sum(sizes[:file]) + row: rank for file, row, rank in picks}
     return sorted(ranks, key=ranks.get)
 
 
@@ -125,7 +93,8 @@ def test_positions_are_uniform_over_uneven_files(spark, tmp_path, never_scan):
     assert fits([i // 2000 for i in drawn], equally_likely(range(10)))
 
 
-def test_schema_and_values_are_spark_s(spark, tmp_path, never_scan):
+@BOTH_ROUTES
+def test_schema_and_values_are_spark_s(spark, tmp_path, never_scan, route, spark_reads):
     folder = tmp_path / "odd 100% é+#&(x)"
     df = spark.range(0, 40, 1, 1).selectExpr(
         "id",
@@ -142,6 +111,16 @@ def test_schema_and_values_are_spark_s(spark, tmp_path, never_scan):
     assert everything.first().int96 == datetime(2020, 1, 1, 1, 2, 3, 456789)
     assert sr.sample_parquet(spark, f"{folder}/*/year=1", 3).count() == 3
     assert sr.sample_parquet(spark, folder, 0).schema == expected.schema
+    assert not spark_reads
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("key", ["id", "length"])
+def test_a_folder_s_value_wins_over_a_column_of_its_name(spark, tmp_path, never_scan, key):
+    (folder := tmp_path / f"{key}=7").mkdir()
+    pq.write_table(pa.table({key: pa.array([1], pa.int32()), "x": [2]}), folder / "t.parquet")
+    assert sr.sample_parquet(spark, tmp_path, 1).collect() == [(7, 2)]
+    assert sr.sample_parquet(spark, folder, 1).collect() == [(1, 2)]
 
 
 COLUMNS = [
@@ -195,7 +174,7 @@ def test_arrow_gives_spark_s_rows_or_steps_aside(
             spark.conf.unset(name)
 
 
-@BOTH_READERS
+@BOTH_ROUTES
 def test_arrow_reads_the_types_that_other_writers_use(
     spark, tmp_path, never_scan, arrow, spark_reads
 ):
@@ -229,11 +208,13 @@ def test_old_dates_from_other_writers_follow_the_session(
     assert bool(spark_reads) is (calendar == "LEGACY")
 
 
-def test_a_damaged_page_is_an_error_as_it_is_for_spark(spark, tmp_path, never_scan, arrow):
+@pytest.mark.parametrize("route", ["DRIVER", "EXECUTORS", None], indirect=True)
+def test_a_damaged_page_is_an_error_whoever_reads_it(spark, tmp_path, never_scan, route):
     df = spark.range(0, 10_000, 1, 1).selectExpr("concat('intact', id) AS text")
     df.write.parquet(str(tmp_path / "t"), compression="none")
     (file,) = (tmp_path / "t").glob("*.parquet")
     file.write_bytes(file.read_bytes().replace(b"intact1234", b"broken1234"))
+    file.with_name(f".{file.name}.crc").unlink()  # Hadoop's own checksum, which S3 does not have
     with pytest.raises(ValueError, match=f"{file.name} is corrupt"):
         sr.sample_parquet(spark, tmp_path / "t", 10_000)
 
@@ -266,13 +247,16 @@ def test_a_file_with_other_columns_is_left_to_spark(
     spark, tmp_path, never_scan, arrow, spark_reads
 ):
     pq.write_table(pa.table({"id": [0], "x": [5]}), tmp_path / "a.parquet")
-    pq.write_table(pa.table({"x": [6], "id": [1]}), tmp_path / "b.parquet")
-    assert sorted(sr.sample_parquet(spark, tmp_path, 2).collect()) == [(0, 5), (1, 6)]
-    assert spark_reads == [{"b.parquet": [0]}]
+    pq.write_table(pa.table({"x": [6], "more": [0], "id": [1]}), tmp_path / "b.parquet")
+    pq.write_table(pa.table({"id": [2], "X": [7]}), tmp_path / "c.parquet")
+    pq.write_table(pa.table({"id": [3]}), tmp_path / "d.parquet")
+    drawn = sorted(sr.sample_parquet(spark, tmp_path, 4).collect())
+    assert drawn == [(0, 5), (1, 6), (2, 7), (3, None)]
+    assert spark_reads == [{"c.parquet": [0], "d.parquet": [0]}]
 
 
 @pytest.mark.once
-def test_a_probe_finds_files_that_arrow_would_leave(spark, tmp_path):
+def test_a_probe_finds_columns_that_arrow_would_leave(spark, tmp_path):
     def suits(**columns):
         for name in "ab":
             pq.write_table(pa.table({"id": [0], "at": [[date(2020, 1, 1)]]}), tmp_path / name)
@@ -280,15 +264,16 @@ def test_a_probe_finds_files_that_arrow_would_leave(spark, tmp_path):
             pa.table({"id": [1], **columns}).replace_schema_metadata(SPARK_2), tmp_path / "c"
         )
         df = spark.read.parquet(str(tmp_path))
-        return arrow_fidelity.suits_arrow(df, sorted(df.inputFiles()))
+        uris, names = sorted(df.inputFiles()), {0: "id", 1: "at"}
+        found = stored.StoredColumns.probe(df, names, footers.reach(spark, uris), uris, True)
+        return found.schema.names
 
-    assert suits(at=[[date(1901, 1, 1)]])
-    assert not suits(at=[[date(1, 1, 1)]])
-    assert not suits(at=[[date(2020, 1, 1)]], added=[1])
+    assert suits(at=[[date(1901, 1, 1)]]) == ["id", "at"]
+    assert suits(at=[[date(1, 1, 1)]]) == suits(at=["text"]) == suits() == ["id"]
 
 
 @pytest.mark.once
-@BOTH_READERS
+@BOTH_ROUTES
 def test_spark_reads_only_the_row_groups_that_arrow_leaves(
     spark, tmp_path, never_scan, arrow, spark_reads
 ):
@@ -303,36 +288,25 @@ def test_spark_reads_only_the_row_groups_that_arrow_leaves(
 def test_rows_too_large_for_the_driver_are_left_to_spark(spark, tmp_path, spark_reads, monkeypatch):
     pq.write_table(pa.table({"id": range(5000), "text": ["x" * 10_000] * 5000}), tmp_path / "t")
     monkeypatch.setattr(parquet, "_MIN_SPARED", -1)
-    monkeypatch.setattr(row_groups, "DRIVER_BYTES", 50_000)
+    monkeypatch.setattr(costs, "DRIVER_BYTES", 50_000)
     assert sr.sample_parquet(spark, tmp_path / "t", 10).count() == 10
     assert spark_reads
 
 
-@BOTH_READERS
+@BOTH_ROUTES
 def test_every_reader_gives_the_same_rows_in_the_same_order(
     spark, tmp_path, never_scan, arrow, spark_reads, monkeypatch
 ):
     folder, expected = write(tmp_path, [3950, 0, 120]), draw([3950, 0, 120], 300, 1)
-    monkeypatch.setattr(row_groups, "_BATCH_ROWS", 7)
 
     def rows():
         return [row.id for row in sr.sample_parquet(spark, folder, 300, seed=1).collect()]
 
     assert (rows(), spark_reads) == (expected, [])
-    pq.write_table(pa.table({"id": range(3950, 4070), "more": [0] * 120}), folder / "002.parquet")
+    pq.write_table(pa.table({"ID": range(3950, 4070)}), folder / "002.parquet")
     assert (rows(), list(spark_reads.pop())) == (expected, ["002.parquet"])
-    monkeypatch.setattr(parquet, "suits_arrow", lambda *_: False)
+    monkeypatch.setattr(stored.StoredColumns, "probe", lambda *_: None)
     assert (rows(), sum(map(len, spark_reads.pop().values()))) == (expected, 300)
-
-
-def test_arrow_reads_text_in_the_delta_encodings(spark, tmp_path, never_scan, arrow, spark_reads):
-    encodings = {"a": "DELTA_BYTE_ARRAY", "b": "DELTA_LENGTH_BYTE_ARRAY"}
-    table = pa.table({"a": ["same"] * 500, "b": ["x"] * 500})
-    pq.write_table(table, tmp_path / "t", use_dictionary=False, column_encoding=encodings)
-    assert (sr.sample_parquet(spark, tmp_path, 2).collect(), spark_reads) == (
-        [("same", "x")] * 2,
-        [],
-    )
 
 
 @pytest.mark.once
@@ -340,13 +314,24 @@ def test_a_reader_that_fails_is_never_passed_over_in_silence(
     spark, tmp_path, never_scan, monkeypatch
 ):
     def sample_despite(error):
-        monkeypatch.setattr(row_groups, "_read", Mock(side_effect=error))
+        monkeypatch.setattr(readers, "take_as_spark", Mock(side_effect=error))
         return ids(sr.sample_parquet(spark, write(tmp_path, [2]), 2))
 
     with pytest.warns(RuntimeWarning, match="Spark read the rows: no such codec"):
         assert sample_despite(pa.ArrowNotImplementedError("no such codec")) == [0, 1]
     with pytest.raises(IndexError):
         sample_despite(IndexError())
+
+
+def test_executors_without_pyarrow_are_tried_once(spark, tmp_path, never_scan, route, monkeypatch):
+    def without_pyarrow(*_):
+        raise ModuleNotFoundError("pyarrow")
+
+    route(costs.Route.EXECUTORS)
+    monkeypatch.setattr(readers, "_read_batches", without_pyarrow)
+    with pytest.warns(RuntimeWarning, match="on the executors, so Spark read the rows"):
+        assert ids(sr.sample_parquet(spark, write(tmp_path, [2]), 2)) == [0, 1]
+    assert ids(sr.sample_parquet(spark, tmp_path, 2)) == [0, 1]  # a warning would be an error
 
 
 @pytest.mark.once
@@ -361,7 +346,7 @@ def test_row_groups_that_hold_no_chosen_row_are_not_read(spark, tmp_path, arrow)
     assert ids(sr.sample_parquet(spark, file, 2, seed=1)) == chosen
 
 
-def test_files_that_hold_no_chosen_row_are_not_read(spark, tmp_path, as_on_a_cluster):
+def test_files_that_hold_no_chosen_row_are_not_read(spark, tmp_path, without_arrow):
     folder = write(tmp_path, [300] * 30)
     chosen = ids(sr.sample_parquet(spark, folder, 2, seed=1))
     for index in set(range(30)) - {i // 300 for i in chosen}:
@@ -373,30 +358,29 @@ def test_files_that_hold_no_chosen_row_are_not_read(spark, tmp_path, as_on_a_clu
 
 @pytest.mark.once
 def test_it_scans_where_skipping_cannot_help_or_footers_are_out_of_reach(
-    spark, tmp_path, as_on_a_cluster, monkeypatch
+    spark, tmp_path, without_arrow, monkeypatch
 ):
     folder = write(tmp_path, [10] * 12)
     df = spark.read.parquet(str(folder))
     assert ids(sr.sample_parquet(spark, folder, 50, seed=1)) == ids(sr.sample(df, 50, seed=1))
-    monkeypatch.setattr(footers, "_read_mounted", lambda uri: None)
+    monkeypatch.setattr(parquet, "read_footers", lambda *_: None)
     assert ids(sr.sample_parquet(spark, folder, 2, seed=1)) == ids(sr.sample(df, 2, seed=1))
 
 
 def test_executors_read_the_same_footers(spark, tmp_path, monkeypatch):
     uris = [file.as_uri() for file in sorted(write(tmp_path, [5, 0, 7]).iterdir())]
-    expected = footers.read_footers(spark, uris)
+    storage = footers.reach(spark, uris)
+    expected = footers.read_footers(spark, storage, uris)
     assert [footer.rows for footer in expected] == [5, 0, 7]
-    assert footers._read_on_executors(spark, uris) == expected
+    assert footers._on_executors(spark, storage, uris) == expected
     monkeypatch.setattr(footers, "DRIVER_LIMIT", 0)
-    assert footers.read_footers(spark, [*uris, uris[0] + ".gone"]) is None
+    assert footers.read_footers(spark, storage, [*uris, uris[0] + ".gone"]) is None
 
-    def without_pyarrow(batches):
+    def without_pyarrow(*_):
         raise ModuleNotFoundError("pyarrow")
 
     monkeypatch.setattr(footers, "_read_batches", without_pyarrow)
-    assert footers.read_footers(spark, uris) == expected
-    monkeypatch.setattr(footers, "_read_on_executors", lambda *_: [None] * 3)  # with no mount
-    assert footers.read_footers(spark, uris) == expected
+    assert footers.read_footers(spark, storage, uris) == expected
 
 
 @pytest.mark.classic
@@ -420,7 +404,7 @@ def test_a_file_that_changes_midway_is_an_error(spark, tmp_path, never_scan, mon
         return read(*arguments)
 
     monkeypatch.setattr(parquet, "read_positions", change_then_read)
-    with pytest.raises(RuntimeError, match="changed while it was being sampled"):
+    with pytest.raises(RuntimeError, match=r"000\.parquet changed while it was being sampled"):
         sr.sample_parquet(spark, write(tmp_path, [50, 2]), 9, seed=1)
 
 
@@ -437,7 +421,7 @@ def test_table_formats_are_refused(spark, tmp_path, marker, name):
     (tmp_path / marker).write_text("{}")
     (tmp_path / "data").mkdir()
     inside = write(tmp_path / "data" / "day=1", [3])
-    for path in (tmp_path, inside, inside / "000.parquet", f"{tmp_path}/data/*"):
+    for path in (tmp_path, inside, inside / "000.parquet", f"{tmp_path}/data/*", f"{tmp_path}/d*"):
         with pytest.raises(ValueError, match=rf"in {name} format, .* use sample\("):
             sr.sample_parquet(spark, path, 1)
 
@@ -483,7 +467,7 @@ def test_names_that_spark_cannot_open_are_read(spark, tmp_path):
 
 
 def test_a_spark_elsewhere_refuses_those_names(spark, tmp_path, monkeypatch):
-    monkeypatch.setattr(opening, "_needing_links", lambda *_: None)
+    monkeypatch.setattr(opening, "_list_locally", lambda *_: None)
     folder = write(tmp_path / "at 10:30", [1, 2])
     assert ids(sr.sample_parquet(spark, folder, 9)) == [0, 1, 2]
     file = folder / "001.parquet"
