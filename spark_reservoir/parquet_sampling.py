@@ -17,7 +17,6 @@ from spark_reservoir.parquet.positions import (
     file_of_row,
     read_positions,
     spelled,
-    with_other_columns,
 )
 from spark_reservoir.parquet.readers import LABEL, Job
 from spark_reservoir.parquet.stored import StoredColumns
@@ -88,7 +87,7 @@ def _draw(uris: list[str], footers: list[Footer], n: int, seed: int) -> list[Job
 def _plan(source: Opened, n: int) -> tuple[list[Footer] | None, StoredColumns | None]:
     """Return the footers and the columns for Arrow, if any, or no footers if a scan is as quick.
 
-    This decides which rows a seed gives, so it depends on the files and not on the cluster's size.
+    This decides which rows a seed gives, so it must not depend on the cluster's size.
     """
     df, uris = source.df, source.uris
     if n > costs.MAX_POSITIONS or not (scan := Scan.of(df)):
@@ -132,7 +131,7 @@ def _read(source: Opened, wanted: list[Job], reader: Reader | None, pins: Pins) 
     stored = [safe[place] for place in reader.columns.places] if reader else safe
     fetched = read_positions(df.toDF(*safe).selectExpr(*stored), wanted, reader, pins)
     if stored == safe:
-        return fetched.toDF(*df.columns, LABEL)
+        return fetched.rows.toDF(*df.columns, LABEL)
     # Arrow reads the files, and Spark's listing gives the values of their partition columns.
     labels = [(spelled(file.uri), file.labels) for file in wanted]
     table = literal_table(df.sparkSession, labels, {_FILE: "string", LABEL: "array<long>"})
@@ -141,4 +140,4 @@ def _read(source: Opened, wanted: list[Job], reader: Reader | None, pins: Pins) 
     files = source.listing.where(file_of_row().isin(*(name for name, _ in labels)))
     others = files.select(file_of_row().alias(_FILE), *values).join(table.hint("broadcast"), _FILE)
     others = others.withColumn(LABEL, F.explode(LABEL)).drop(_FILE)
-    return pins.pin(with_other_columns(df, fetched, others, [LABEL]))
+    return pins.pin(fetched.joined(df, others, [LABEL]))

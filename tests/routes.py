@@ -1,9 +1,11 @@
 """Fixtures that say who reads Parquet rows by position, and show what Spark was left to read."""
 
+from math import inf
 from weakref import WeakKeyDictionary
 
 import pytest
 
+from spark_reservoir.dataframe import fetching, planner
 from spark_reservoir.parquet import costs, positions
 
 
@@ -33,3 +35,21 @@ def spark_reads(monkeypatch):
 
     monkeypatch.setattr(positions, "_filtered_scan", record)
     return scans
+
+
+@pytest.fixture
+def fetches(monkeypatch, route):
+    """Makes any fetch pay, and gains the names of the columns for each."""
+    calls, read = [], fetching.read_positions
+
+    def may_fetch(design, facts):
+        return facts.is_one_parquet_scan and facts.same_order
+
+    def record(df, files, reader, pins):
+        calls.append(reader.columns.schema.names)
+        return read(df, files, reader, pins)
+
+    monkeypatch.setattr(planner, "_may_fetch", may_fetch)
+    monkeypatch.setattr(costs.Layout, "spared", lambda *_: inf)
+    monkeypatch.setattr(fetching, "read_positions", record)
+    return calls

@@ -5,7 +5,7 @@ keeps a stretch, so a table that holds such a result has too many keys in some i
 """
 
 from collections.abc import Iterable
-from math import log, sqrt
+from math import log
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,8 +22,6 @@ BINS = len(EDGES) - 1
 BUCKETS = 64
 # The chance that fresh keys are called uneven. A call makes at most two such tests.
 _LEVEL = 5e-10
-# Fresh keys reach this surprise in well under 1% of samples.
-_SUSPICIOUS = 10
 
 _STARTS, _ENDS = np.triu_indices(len(EDGES), 1)
 
@@ -38,25 +36,10 @@ def is_even(cells: Iterable[tuple[int, int, int]]) -> bool:
     return all(_surprise(row) < log(2 * len(_STARTS) / level) for row, level in tests if row.any())
 
 
-def is_fresh_sample(cells: Iterable[tuple[int, int]], last_key: float, share: float) -> bool:
-    """Whether a sample's own keys look fresh, given as (bin, count) and the largest of them.
-
-    `share` is the part of the input's rows that it holds. This only decides whether to make the
-    histogram of all keys, so a false alarm costs time and changes no row.
-    """
-    counts = np.zeros(BINS)
-    for index, count in cells:
-        counts[index] = count
-    expected = counts.sum() * last_key / share
-    if abs(counts.sum() - expected) > 3 * sqrt(expected):
-        return False
-    return _surprise(counts, np.minimum(EDGES / last_key, 1)) < _SUSPICIOUS
-
-
-def _surprise(counts: NDArray[np.float64], edges: NDArray[np.float64] = EDGES) -> float:
+def _surprise(counts: NDArray[np.float64]) -> float:
     """Chernoff's exponent: uniform keys stray this far in an interval with chance under e^-it."""
     total, before = counts.sum(), np.concatenate([[0], counts.cumsum()])
-    inside, widths = before[_ENDS] - before[_STARTS], edges[_ENDS] - edges[_STARTS]
+    inside, widths = before[_ENDS] - before[_STARTS], EDGES[_ENDS] - EDGES[_STARTS]
     exponent = np.zeros(len(inside))
     for found, chance in ((inside, widths), (total - inside, 1 - widths)):
         some = found > 0

@@ -14,19 +14,19 @@ from pyspark.sql import functions as F
 from spark_reservoir.dataframe.facts import InputFacts
 from spark_reservoir.parquet.costs import MAX_POSITIONS
 from spark_reservoir.parquet.footers import reach
+from spark_reservoir.parquet.page_index import DamagedError
 from spark_reservoir.parquet.positions import (
     FileChangedError,
     MiscountError,
     Reader,
     read_positions,
-    with_other_columns,
 )
 from spark_reservoir.parquet.readers import LABEL, Job
-from spark_reservoir.parquet.storage import Stamp
+from spark_reservoir.parquet.storage import Stamp, is_mounted
 from spark_reservoir.parquet.stored import StoredColumns
-from spark_reservoir.spark.columns import extended, helper, is_helper, sql_safe_names
+from spark_reservoir.spark.columns import extended, helper, is_helper, name_by_place, sql_safe_names
 from spark_reservoir.spark.pinning import Pins
-from spark_reservoir.spark.scans import Scan
+from spark_reservoir.spark.scans import Scan, has_hadoop_options, skips_corrupt_files
 from spark_reservoir.spark.session import input_files
 
 _FILE, _BYTES, _TIME, _INDEX = map(helper, ["in_file", "file_bytes", "file_time", "row_index"])
@@ -42,15 +42,19 @@ class NeedsScanError(Exception):
     """The chosen rows cannot be fetched, and a scan would give them."""
 
 
+def _now_ms() -> float:
+    return time.time() * 1000
+
+
 @dataclass(frozen=True)
 class Fetcher:
     df: DataFrame
     facts: InputFacts
-    started_ms: float = field(default_factory=lambda: time.time() * 1000)
+    started_ms: float = field(default_factory=_now_ms)
 
     def narrowed(self, keyed: DataFrame, chosen: int) -> DataFrame:
         """Swap the stored columns for each row's place, if that pays for this many chosen rows."""
-        if chosen > MAX_POSITIONS or _FILE in keyed.columns or not (columns := self._columns):
+        if chosen > MAX_POSITIONS or not (columns := self._columns):
             return keyed
         reader = Reader.quickest(self.df.sparkSession, columns, chosen, self._cores)
         if reader is None or reader.seconds > columns.layout.spared(self._cores):
@@ -72,25 +76,29 @@ class Fetcher:
         try:
             fetched = read_positions(stored, files, reader, pins)
         except FileChangedError as error:
-            # Spark listed the files when the DataFrame was made. A file that was touched since
-            # then, or that is another on this machine, has not changed during this call.
-            if error.now and error.now.modified_ms < self.started_ms:
+            # The stamps are from Spark's listing, which is as old as the DataFrame. Unless the
+            # file's time lies within this call, it was touched earlier or Python sees another copy.
+            if error.now and not self.started_ms <= error.now.modified_ms <= _now_ms():
                 raise NeedsScanError from error
             raise
         except MiscountError as error:  # as when a DataFrame reads a file twice
             raise NeedsScanError from error
         added = [name for name in helpers if name not in (*_PLACE, LABEL)]
-        return pins.pin(with_other_columns(self.df, fetched, rows, added))
+        return pins.pin(fetched.joined(self.df, rows, added))
 
     @cached_property
     def _columns(self) -> StoredColumns | None:
-        if not (scan := Scan.of(self.df)):
+        if not (scan := Scan.of(self.df)) or skips_corrupt_files(self.df):
             return None
         names = {i: name for i, name in scan.stored.items() if not self.facts.reads_column(name)}
         uris = sorted(input_files(self.df))
-        storage = reach(self.df.sparkSession, uris)
-        # A reader's options can change how Spark takes old dates, and a plan does not show them.
-        columns = StoredColumns.probe(self.df, names, storage, uris, modern=False)
+        has_options = not all(map(is_mounted, uris)) and has_hadoop_options(self.df)
+        storage = reach(self.df.sparkSession, uris, has_options)
+        try:
+            # A reader's options can change how Spark takes old dates, and no plan shows them.
+            columns = StoredColumns.probe(self.df, names, storage, uris, modern=False)
+        except DamagedError:  # a scan needs no index, and may not need that page
+            return None
         if columns and scan.skips_partitions:
             return replace(columns, layout=replace(columns.layout, rows=self.facts.rows.count()))
         return columns
@@ -101,7 +109,7 @@ class Fetcher:
 
     @staticmethod
     def _stored(columns: StoredColumns) -> list[str]:
-        return [f"c{place}" for place in columns.places]
+        return list(map(name_by_place, columns.places))
 
 
 def _wanted(rows: DataFrame) -> list[Job]:

@@ -9,14 +9,15 @@ import pyarrow.compute as pc
 
 from spark_reservoir.parquet.pages import PagedFile
 
+_SPARK_SCHEMA = b"org.apache.spark.sql.parquet.row.metadata"
 _SAME_VALUES = {pa.large_string(): pa.string(), pa.large_binary(): pa.binary()}
 # These are in days since 1970. Older writers used another calendar, and Spark may shift their
 # values before _MODERN to make up for it. Arrow never does.
 _FIRST, _MODERN, _LAST = (
     (day - date(1970, 1, 1)).days for day in (date.min, date(1900, 1, 2), date.max)
 )
-# If a column is full of old dates, this many rows very likely show it.
-_PROBED_ROWS = 10_000
+# If a column is full of old dates, its first rows very likely show it.
+_PROBED_ROWS, _PROBED_BYTES = 10_000, 2**22
 _PER_DAY = {"s": 86_400, "ms": 86_400 * 10**3, "us": 86_400 * 10**6}
 
 
@@ -30,8 +31,7 @@ def take_as_spark(file: PagedFile, positions: Sequence[int], schema: Any, modern
     days = _safe_days(file.metadata, modern)
     # Arrow takes an INT96's day as unsigned, so it reads one before 4713 BC as millions of years
     # ahead. In microseconds that overflows, and can land on an ordinary date. In ms it does not.
-    kinds = [leaf.physical_type for leaf in file.metadata.schema]
-    int96 = [name for name in schema.names if "INT96" in (kinds[i] for i in file.leaves[name])]
+    int96 = [name for name in schema.names if _has_int96(file, name)]
     if int96 and not _falls_on(file.take(positions, int96, "ms"), days):
         return None
     table = file.take(positions, schema.names)
@@ -43,16 +43,27 @@ def starts_plainly(file: PagedFile, field: Any, modern: bool) -> bool:
     if not _is_stored(file, field):
         return False
     days = _safe_days(file.metadata, modern)
-    if _FIRST in days or not list(_times(pa.array([], field.type))):
+    if _FIRST in days or not file.group_rows or not list(_times(pa.array([], field.type))):
         return True
-    first = range(min(_PROBED_ROWS, file.metadata.num_rows))
+    leaves = file.leaves[field.name]
+    size = sum(file.chunks[0][leaf].uncompressed for leaf in leaves)
+    rows = file.group_rows[0]
+    first = range(min(_PROBED_ROWS, rows, _PROBED_BYTES * rows // max(size, 1)))
     return _falls_on(file.take(first, [field.name]), days)
 
 
 def _is_stored(file: PagedFile, field: Any) -> bool:
     """Whether the file has just one such column, and a cast to this type keeps every value."""
     index = file.schema.get_field_index(field.name)
-    return bool(index >= 0 and _shape(file.schema.field(index).type) == _shape(field.type))
+    if index < 0 or _shape(file.schema.field(index).type) != _shape(field.type):
+        return False
+    # Some other writers give an INT96 before 1970 a negative time of day. Spark subtracts it, and
+    # Arrow takes it as unsigned, which lands 584 years later.
+    return not _has_int96(file, field.name) or _SPARK_SCHEMA in (file.metadata.metadata or {})
+
+
+def _has_int96(file: PagedFile, name: str) -> bool:
+    return any(file.metadata.schema.column(i).physical_type == "INT96" for i in file.leaves[name])
 
 
 def _safe_days(metadata: Any, modern: bool) -> range:

@@ -1,7 +1,7 @@
 """Estimates of the time to fetch rows by position, and of the time that this spares Spark.
 
 This is pure. The figures are seconds of one core, measured on TPC-H tables. They decide only who
-reads a row, so a poor estimate costs time and never changes a result.
+reads a row, so a poor estimate costs time and changes no row.
 """
 
 from dataclasses import dataclass

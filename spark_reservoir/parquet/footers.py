@@ -30,9 +30,10 @@ class Footer(NamedTuple):
     rows: int
 
 
-def reach(spark: SparkSession, uris: list[str]) -> Storage | None:
-    """A Connect client cannot tell that no endpoint is set, so it never assumes that S3 is AWS."""
-    return Storage.reach(uris, partial(hadoop_setting, spark), assume_aws=not is_connect(spark))
+def reach(spark: SparkSession, uris: list[str], has_options: bool = False) -> Storage | None:
+    """A reader's own options may name another server, and Connect hides Hadoop's settings."""
+    settings = (lambda _: None) if has_options else partial(hadoop_setting, spark)
+    return Storage.reach(uris, settings, all_known=not has_options and not is_connect(spark))
 
 
 def read_footers(
@@ -49,9 +50,12 @@ def read_footers(
 
 def read_stamps(spark: SparkSession, uris: list[str]) -> list[Stamp | None]:
     """Each file's stamp, or None where the file is gone."""
+    stamps: list[Stamp | None] = [None] * len(uris)
     if storage := reach(spark, uris):
-        with suppress(OSError):  # Arrow may lack Hadoop's credentials
-            return _each(storage.stamp, uris)
+        with suppress(OSError):
+            stamps = _each(storage.stamp, uris)
+    if all(stamps) or is_connect(spark):
+        return stamps
     return [footer and footer.stamp for footer in _each(partial(_through_hadoop, spark), uris)]
 
 

@@ -38,7 +38,7 @@ class Opened:
 
     @cached_property
     def partition_columns(self) -> set[str]:
-        """Those that follow the listing's own four columns, so none that shares a name with one."""
+        """The listing has four columns of its own. A key that shares a name with one is missed."""
         return set(self.listing.columns[4:])
 
     def lists(self, stamps: list[Stamp]) -> bool:

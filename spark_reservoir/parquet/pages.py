@@ -15,7 +15,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from spark_reservoir.parquet.leaves import count_leaves, join_leaves
-from spark_reservoir.parquet.page_index import DamagedError, Pages, index_places
+from spark_reservoir.parquet.page_index import DamagedError, Pages, chunks_of
 
 # A footer is nearly always within this many bytes of the end, so that one read fetches it.
 _TAIL_BYTES = 2**15
@@ -34,20 +34,22 @@ class PagedFile:
             tail = self._read(range(size - length, size))
         self._footer = tail[-length:]
         self.metadata = pq.read_metadata(pa.BufferReader(self._footer))
-        self._index_places = index_places(self._footer)
+        self.chunks = chunks_of(self._footer)
         self._spliced = _Spliced(source)
         self._readers: dict[tuple[bool, str], Any] = {}
-        self.schema = self._reader().schema_arrow
-        groups = map(self.metadata.row_group, range(self.metadata.num_row_groups))
-        self.group_rows = [group.num_rows for group in groups]
-        # Parquet stores a nested column as several flat ones. These are their numbers.
-        ends = list(accumulate(count_leaves(field.type) for field in self.schema))
-        self.leaves = dict(zip(self.schema.names, map(range, [0, *ends], ends), strict=False))
+        try:
+            self.schema = self._reader().schema_arrow
+            self.leaves = _number_leaves(self.schema)
+        except UnicodeDecodeError as error:
+            raise DamagedError("a column's name is not UTF-8") from error
+        if any(len(group) != self.metadata.num_columns for group in self.chunks):
+            raise DamagedError("a row group does not have the file's columns")
+        self.group_rows = [group[0].rows for group in self.chunks if group]
 
     def take(self, positions: Sequence[int], names: Sequence[str], int96_unit: str = "us") -> Any:
         """An Arrow table of these columns, with a row for each position. Positions must rise."""
         schema = self._reader(int96_unit=int96_unit).schema_arrow
-        schema = pa.schema(map(schema.field, names))
+        schema = pa.schema(_decoded(schema.field(name)) for name in names)
         batches, start = [], 0
         for group, size in enumerate(self.group_rows):
             held = positions[bisect_left(positions, start) : bisect_left(positions, start + size)]
@@ -65,32 +67,31 @@ class PagedFile:
 
     def pages(self, group: int, leaves: list[int]) -> dict[int, Pages]:
         """The pages of each leaf in a row group. Without an offset index, its chunk is one page."""
-        places = {leaf: self._index_places[group][leaf] for leaf in leaves}
-        listed = [place for place in places.values() if place] or [range(0)]
+        chunks, pages = {leaf: self.chunks[group][leaf] for leaf in leaves}, {}
+        places = [chunk.index_bytes for chunk in chunks.values() if chunk.index_bytes] or [range(0)]
         # A row group's indexes lie side by side, so they are read together.
-        span = range(min(place.start for place in listed), max(place.stop for place in listed))
-        data, rows, pages = self._read(span), self.group_rows[group], {}
-        for leaf, place in places.items():
-            chunk = _bytes_of(self.metadata.row_group(group).column(leaf))
-            index = data[place.start - span.start : place.stop - span.start]
-            pages[leaf] = Pages.listed(index, chunk, rows) if place else Pages.one(chunk, rows)
+        span = range(min(place.start for place in places), max(place.stop for place in places))
+        data = self._read(span)
+        for leaf, chunk in chunks.items():
+            index = data[chunk.index_bytes.start - span.start : chunk.index_bytes.stop - span.start]
+            pages[leaf] = Pages.listed(index, chunk) if chunk.index_bytes else Pages.one(chunk)
         return pages
 
     def _take(
         self, group: int, leaf: int, pages: Pages, rows: Any, int96_unit: str, doubted: bool = False
     ) -> Any:
-        chunk = self.metadata.row_group(group).column(leaf)
+        chunk = self.chunks[group][leaf]
         page_of_row = pages.first_rows.searchsorted(rows, "right") - 1
         held = np.bincount(page_of_row, minlength=len(pages.rows)) > 0
         # Each row moves up by the rows of the pages that are left out before it.
         wanted = rows - (pages.rows * ~held).cumsum()[page_of_row]
 
-        dictionary = range(_bytes_of(chunk).start, pages.starts[0])
+        dictionary = range(chunk.bytes.start, pages.starts[0])
         spans = map(range, pages.starts[held], pages.stops[held])
         self._spliced.show(dictionary.start, [dictionary, *spans])
-        per_row = chunk.total_uncompressed_size // self.group_rows[group] + 1
+        per_row = max(chunk.uncompressed // chunk.rows, 1)
         length = max(min(_BATCH_ROWS, _BATCH_BYTES // per_row), 1)
-        reader = self._reader(_is_coded_text(chunk), int96_unit)
+        reader = self._reader(chunk.is_coded_text, int96_unit)
         taken, end = [], 0
         for batch in _checked(reader.iter_batches(length, [group], [leaf], use_threads=False)):
             start, end = end, end + len(batch)
@@ -104,10 +105,10 @@ class PagedFile:
         if doubted:
             raise DamagedError("its pages do not hold the rows that its footer counts")
         # An index has no checksum, and this one is wrong. The chunk itself may be sound.
-        whole = Pages.one(_bytes_of(chunk), self.group_rows[group])
-        return self._take(group, leaf, whole, rows, int96_unit, doubted=True)
+        return self._take(group, leaf, Pages.one(chunk), rows, int96_unit, doubted=True)
 
     def _reader(self, coded: bool = False, int96_unit: str = "us") -> Any:
+        """With `coded`, text comes as codes into its dictionary, which is quicker to decode."""
         if (coded, int96_unit) not in self._readers:
             flat = (i for i, leaf in enumerate(self.metadata.schema) if leaf.path == leaf.name)
             reader = self._readers[coded, int96_unit] = pq.ParquetReader()
@@ -164,25 +165,15 @@ class _Spliced(io.RawIOBase):
         return True
 
 
-def _bytes_of(chunk: Any) -> range:
-    """Where Arrow takes a column chunk to lie."""
-    start = chunk.data_page_offset
-    if chunk.has_dictionary_page and 0 < chunk.dictionary_page_offset < start:
-        start = chunk.dictionary_page_offset
-    return range(start, start + chunk.total_compressed_size)
+def _number_leaves(schema: Any) -> dict[str, range]:
+    """Parquet stores a nested column as several flat ones. These are their numbers."""
+    ends = list(accumulate(count_leaves(field.type) for field in schema))
+    return dict(zip(schema.names, map(range, [0, *ends], ends), strict=False))
 
 
-def _is_coded_text(chunk: Any) -> bool:
-    """Whether this is text that is quicker to read as codes into its dictionary.
-
-    Plain text takes at least four bytes a value, so a smaller chunk is very likely coded. It may
-    also have one of the DELTA encodings, which Arrow cannot read as codes.
-    """
-    return bool(
-        chunk.physical_type == "BYTE_ARRAY"
-        and chunk.total_uncompressed_size < 4 * chunk.num_values
-        and not any(encoding.startswith("DELTA") for encoding in chunk.encodings)
-    )
+def _decoded(field: Any) -> Any:
+    """Each row group has its own dictionary, and together they may not fit one type of code."""
+    return field.with_type(field.type.value_type) if pa.types.is_dictionary(field.type) else field
 
 
 def _checked(batches: Iterator[Any]) -> Iterator[Any]:

@@ -13,10 +13,11 @@ from pyspark.sql import functions as F
 from spark_reservoir.parquet import readers
 from spark_reservoir.parquet.costs import Route
 from spark_reservoir.parquet.footers import read_stamps
+from spark_reservoir.parquet.page_index import DamagedError
 from spark_reservoir.parquet.readers import LABEL, Job, Outcome
 from spark_reservoir.parquet.storage import Stamp
 from spark_reservoir.parquet.stored import StoredColumns
-from spark_reservoir.spark.columns import extended, helper
+from spark_reservoir.spark.columns import extended, helper, sql_safe_names
 from spark_reservoir.spark.errors import SPARK_ERRORS, root_cause, was_cancelled
 from spark_reservoir.spark.lookups import Lookup
 from spark_reservoir.spark.pinning import Pins
@@ -24,9 +25,11 @@ from spark_reservoir.spark.sql import literal_table
 
 # inputFiles() says file:///a where _metadata says file:/a.
 _SLASHES = r"^([^:/]+:)/+"
-_FILE, _INDEX = helper("file"), helper("index")
+_FILE, _INDEX, _ORDER = helper("file"), helper("index"), helper("order")
 
-# A session whose executors lack PyArrow, say, pays only once to find that out.
+# A session whose executors lack PyArrow, or cannot open the files, pays only once to find that out.
+# Python's own errors reach the driver as text.
+_MISSING_SOFTWARE = re.compile("ModuleNotFoundError|ImportError|Cannot run program|PYTHON_VERSION")
 _failed_routes: WeakKeyDictionary[SparkSession, set[Route]] = WeakKeyDictionary()
 
 
@@ -39,7 +42,7 @@ class FileChangedError(RuntimeError):
         return f"{self.args[0]} changed while it was being sampled; run again"
 
 
-class MiscountError(ValueError):
+class MiscountError(DamagedError):
     """Spark found no row, or several, at a position."""
 
 
@@ -64,22 +67,46 @@ class Reader:
     def read(self, df: DataFrame, files: list[Job], pins: Pins) -> Outcome:
         read = readers.read_on_driver if self.route is Route.DRIVER else readers.read_on_executors
         try:
-            return read(df, self.columns, files, self.cores, pins)
+            outcome = read(df, self.columns, files, self.cores, pins)
+            lasting = {file.uri for file in files} == outcome.failures.keys()
         except SPARK_ERRORS as error:
             if was_cancelled(error):
                 raise
+            outcome = Outcome(left=files, failures={self.route.value: root_cause(error)})
+            lasting = bool(_MISSING_SOFTWARE.search(str(error)))
+        if lasting and self.route is Route.EXECUTORS:
             _failed_routes.setdefault(df.sparkSession, set()).add(self.route)
-            return Outcome(left=files, failures={self.route.value: root_cause(error)})
+        return outcome
 
 
-def read_positions(df: DataFrame, files: list[Job], reader: Reader | None, pins: Pins) -> DataFrame:
-    """The wanted rows of `df` with LABEL. Spark reads whatever `reader` leaves."""
+@dataclass(frozen=True)
+class Fetched:
+    """Some columns of the wanted rows, named by their places, and LABEL."""
+
+    rows: DataFrame
+    # Whether the driver has held all of them, so that it can broadcast them.
+    small: bool = False
+
+    def joined(self, df: DataFrame, others: DataFrame, added: Collection[str]) -> DataFrame:
+        """The columns of `df` and then the helpers `added`, in the order of the rows `others`."""
+        if self.small:
+            rows = others.join(self.rows.hint("broadcast"), LABEL)
+        else:
+            others = extended(others, {_ORDER: "monotonically_increasing_id()"})
+            rows = others.join(self.rows.hint("merge"), LABEL).orderBy(_ORDER)
+        # A union keeps its first side's columns, so the caller's df["x"] still names one of them.
+        columns = df.limit(0).crossJoin(others.selectExpr(*added).limit(0))
+        return columns.union(rows.selectExpr(*sql_safe_names(df), *added))
+
+
+def read_positions(df: DataFrame, files: list[Job], reader: Reader | None, pins: Pins) -> Fetched:
+    """Read the wanted rows of `df`. Spark reads whatever `reader` leaves."""
     outcome = reader.read(df, files, pins) if reader else Outcome(left=files)
-    if outcome.rows is not None and not outcome.left:
-        return outcome.rows
+    if reader and outcome.rows is not None and not outcome.left:
+        return Fetched(outcome.rows, small=reader.route is Route.DRIVER)
     try:
         for uri, damage in outcome.damage.items():
-            raise ValueError(_corrupt(uri, damage))
+            raise DamagedError.naming(uri, damage)
         rest = pins.pin(_filtered_scan(df, outcome.left))
         _check_complete(rest, outcome.left)
     finally:
@@ -88,18 +115,7 @@ def read_positions(df: DataFrame, files: list[Job], reader: Reader | None, pins:
     if outcome.failures:
         where, why = next(iter(outcome.failures.items()))
         warnings.warn(f"Arrow failed on {where}, so Spark read the rows: {why}", RuntimeWarning, 2)
-    return rest if outcome.rows is None else outcome.rows.union(rest)
-
-
-def with_other_columns(
-    df: DataFrame, fetched: DataFrame, others: DataFrame, added: Collection[str]
-) -> DataFrame:
-    """The columns of `df`, which the two sides name by place, and then the helpers `added`."""
-    names = [*(f"c{place}" for place in range(len(df.columns))), *added]
-    rows = fetched.coalesce(1).join(others.coalesce(1).hint("merge"), LABEL)
-    # A union keeps its first side's columns, so the caller's df["x"] still names one of them.
-    columns = df.limit(0).crossJoin(rows.select(*added).limit(0))
-    return columns.union(rows.selectExpr(*names))
+    return Fetched(rest if outcome.rows is None else outcome.rows.union(rest))
 
 
 def file_of_row() -> Column:
@@ -109,10 +125,6 @@ def file_of_row() -> Column:
 
 def spelled(uri: str) -> str:
     return re.sub(_SLASHES, r"\1/", uri)
-
-
-def _corrupt(uri: str, why: str) -> str:
-    return f"{uri} is corrupt, as {why}; restore it, or move it away"
 
 
 def _check_unchanged(spark: SparkSession, files: list[Job]) -> None:
@@ -126,7 +138,7 @@ def _check_complete(rows: DataFrame, files: list[Job]) -> None:
     if rows.count() != sum(len(file.labels) for file in files):
         found = Counter(label for (label,) in rows.select(LABEL).collect())
         uri = next(file.uri for file in files if any(found[label] != 1 for label in file.labels))
-        raise MiscountError(_corrupt(uri, "its rows are not those that its footer counts"))
+        raise MiscountError.naming(uri, "its rows are not those that its footer counts")
 
 
 def _filtered_scan(df: DataFrame, files: list[Job]) -> DataFrame:

@@ -30,12 +30,11 @@ from spark_reservoir.spark.sql import literal_table
 
 # A number that the caller gives each wanted row, and that comes back with it.
 LABEL = helper("label")
-_JOB, _PROBLEM = helper("job"), helper("problem")
+_JOB, _DAMAGE, _FAILURE = helper("job"), helper("damage"), helper("failure")
 # Every job parses its file's footer, which grows with the number of row groups.
 _JOBS_PER_FILE = 16
 # A task takes about as long to start as a few jobs take to run.
 _TASKS_PER_CORE = 2
-_DAMAGED = "damaged: "
 
 
 class Job(NamedTuple):
@@ -47,6 +46,13 @@ class Job(NamedTuple):
     labels: list[int]
 
 
+class Left(NamedTuple):
+    """Why a job gave no rows. With neither reason, Arrow's rows were merely in doubt."""
+
+    damage: str = ""
+    failure: str = ""
+
+
 @dataclass
 class Outcome:
     # With LABEL as their last column.
@@ -56,12 +62,12 @@ class Outcome:
     damage: dict[str, str] = field(default_factory=dict)
     failures: dict[str, str] = field(default_factory=dict)
 
-    def leave(self, job: Job, problem: str) -> None:
+    def leave(self, job: Job, why: Left) -> None:
         self.left.append(job)
-        if problem.startswith(_DAMAGED):
-            self.damage[job.uri] = problem.removeprefix(_DAMAGED)
-        elif problem:
-            self.failures[job.uri] = problem
+        if why.damage:
+            self.damage[job.uri] = why.damage
+        if why.failure:
+            self.failures[job.uri] = why.failure
 
 
 def read_on_driver(
@@ -73,7 +79,7 @@ def read_on_driver(
     threads = ThreadPoolExecutor(_threads(columns.storage) * min(cores, os.cpu_count() or 1))
     try:
         for done, result in enumerate(threads.map(read, jobs)):
-            if isinstance(result, str):
+            if isinstance(result, Left):
                 outcome.leave(jobs[done], result)
             elif (size := size + result.nbytes) > costs.DRIVER_BYTES:
                 outcome.left += jobs[done:]
@@ -95,14 +101,19 @@ def read_on_executors(
     jobs = _divided(files, columns)
     types = {"number": "long", "uri": "string"} | dict.fromkeys(Job._fields[1:], "array<long>")
     table = literal_table(df.sparkSession, [(i, *job) for i, job in enumerate(jobs)], types)
-    added = {LABEL: T.LongType(), _JOB: T.LongType(), _PROBLEM: T.StringType()}
+    added = {
+        LABEL: T.LongType(),
+        _JOB: T.LongType(),
+        _DAMAGE: T.StringType(),
+        _FAILURE: T.StringType(),
+    }
     schema = T.StructType([*df.schema, *(T.StructField(*item) for item in added.items())])
     read = partial(_read_batches, columns.storage, columns.schema, columns.modern, schema.names)
     tasks = table.repartition(min(len(jobs), _TASKS_PER_CORE * cores))
     rows = pins.pin(tasks.mapInArrow(shipped(read), schema))
-    outcome = Outcome(rows.where(f"{_PROBLEM} IS NULL").drop(_JOB, _PROBLEM))
-    for number, problem in rows.where(f"{_PROBLEM} IS NOT NULL").select(_JOB, _PROBLEM).collect():
-        outcome.leave(jobs[number], problem)
+    outcome = Outcome(rows.where(f"{LABEL} IS NOT NULL").drop(_JOB, _DAMAGE, _FAILURE))
+    for number, *why in rows.where(f"{LABEL} IS NULL").select(_JOB, _DAMAGE, _FAILURE).collect():
+        outcome.leave(jobs[number], Left(*why))
     return outcome
 
 
@@ -126,29 +137,28 @@ def _threads(storage: Storage) -> int:
 def _read_batches(
     storage: Storage, schema: Any, modern: bool, names: list[str], batches: Iterator[Any]
 ) -> Iterator[Any]:
-    """A job that is left gives one row of nulls, with its number and the problem."""
+    """A job that is left gives one row of nulls, with its number and the reason."""
     rows = [list(row.values()) for batch in batches for row in batch.to_pylist()]
     jobs = [Job(uri, Stamp(*stamp), *wanted) for _, uri, stamp, *wanted in rows]
     nulls = pa.Table.from_pylist([{}], schema.append(pa.field(LABEL, pa.int64())))
     with ThreadPoolExecutor(_threads(storage)) as threads:
         results = threads.map(partial(_read, storage, schema, modern), jobs)
         for (number, *_), result in zip(rows, results, strict=True):
-            table, problem = (nulls, result) if isinstance(result, str) else (result, None)
-            notes = [pa.scalar(number), pa.scalar(problem, pa.string())]
-            added = [pa.repeat(note, len(table)) for note in notes]
+            table, why = (nulls, result) if isinstance(result, Left) else (result, Left())
+            added = [pa.repeat(note, len(table)) for note in (number, *why)]
             yield from pa.table([*table.columns, *added], names).combine_chunks().to_batches()
 
 
 def _read(storage: Storage, schema: Any, modern: bool, job: Job) -> Any:
-    """A table with a row for each position. Text says that there is none, and why if it failed."""
+    """A table with a row for each position, or else a `Left`."""
     try:
         with storage.open(job.uri) as source:
             table = take_as_spark(PagedFile(source), job.positions, schema, modern)
         # The stamp is older than the positions, so this shows that they were read from that file.
         if table is None or storage.stamp(job.uri) != job.stamp:
-            return ""
+            return Left()
     except DamagedError as error:
-        return _DAMAGED + str(error)
+        return Left(damage=str(error))
     except (OSError, pa.ArrowException) as error:
-        return str(error) or type(error).__name__
+        return Left(failure=str(error) or type(error).__name__)
     return table.append_column(LABEL, pa.array(job.labels, pa.int64()))

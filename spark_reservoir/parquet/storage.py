@@ -12,6 +12,8 @@ from pyarrow import fs
 # Looks up one of Hadoop's settings.
 Settings = Callable[[str], str | None]
 
+_USUAL_PROVIDER = re.compile(r"\.(Simple|Temporary|Environment|IAMInstance|Default)\w*$")
+
 
 class Stamp(NamedTuple):
     """What shows that a file has changed."""
@@ -32,14 +34,17 @@ class Storage:
     system: Any
 
     @classmethod
-    def reach(cls, uris: Iterable[str], settings: Settings, assume_aws: bool) -> "Storage | None":
-        """None unless all files are mounted, or all are in one bucket on a known server."""
+    def reach(cls, uris: Iterable[str], settings: Settings, all_known: bool) -> "Storage | None":
+        """None unless all files are mounted, or all are in one bucket that Arrow can reach.
+
+        `all_known` says that whatever `settings` lacks is unset for Spark too.
+        """
         roots = {"file:" if is_mounted(uri) else "/".join(uri.split("/", 3)[:3]) for uri in uris}
         if roots == {"file:"}:
             return cls(fs.LocalFileSystem())
-        if bucket := re.fullmatch(r"s3a?://([\w.-]+)", " ".join(roots)):
+        if bucket := re.fullmatch(r"s3a://([\w.-]+)", " ".join(roots)):
             with suppress(OSError, ImportError, ValueError):  # PyArrow can be built without S3
-                return _s3(bucket[1], settings, assume_aws)
+                return _s3(bucket[1], settings, all_known)
         return None
 
     @property
@@ -64,25 +69,29 @@ def path_of(uri: str) -> str:
     return unquote(parts.path if is_mounted(uri) else parts.netloc + parts.path)
 
 
-def _s3(bucket: str, settings: Settings, assume_aws: bool) -> Storage | None:
-    """Use the server and keys that Hadoop's S3A does. Without keys, both search the same places."""
+def _s3(bucket: str, settings: Settings, all_known: bool) -> Storage | None:
+    """Ask only the server that Hadoop's S3A would ask, and only with the keys that it would use."""
 
     def setting(name: str) -> str | None:
         return settings(f"fs.s3a.bucket.{bucket}.{name}") or settings(f"fs.s3a.{name}")
 
-    endpoint, region = setting("endpoint"), setting("endpoint.region")
-    if not endpoint and not assume_aws:
+    endpoint, key = setting("endpoint"), setting("access.key")
+    at_aws = not endpoint or re.fullmatch(r"(https://)?s3([.-][\w-]+)?\.amazonaws\.com", endpoint)
+    providers = (setting("aws.credentials.provider") or "").replace(",", " ").split()
+    special = setting("proxy.host") or not all(map(_USUAL_PROVIDER.search, providers))
+    # Without keys, both look in the environment and ask the machine, unless Hadoop has a key store.
+    stored = settings("hadoop.security.credential.provider.path")
+    stored = stored or setting("security.credential.provider.path")
+    if special or not ((endpoint and key) or (all_known and at_aws and (key or not stored))):
         return None
-    if not region:
-        named = re.search(r"\b[a-z]{2}(-[a-z]+)+-\d\b", endpoint or "")
-        at_aws = not endpoint or endpoint.endswith("s3.amazonaws.com")
-        region = fs.resolve_s3_region(bucket) if at_aws else named[0] if named else "us-east-1"
     system = fs.S3FileSystem(
-        access_key=setting("access.key"),
+        access_key=key,
         secret_key=setting("secret.key"),
         session_token=setting("session.token"),
-        endpoint_override=endpoint,
+        endpoint_override=None if at_aws else endpoint,
         scheme="http" if setting("connection.ssl.enabled") == "false" else "https",
-        region=region,
+        region=fs.resolve_s3_region(bucket)
+        if at_aws
+        else setting("endpoint.region") or "us-east-1",
     )
     return Storage(system)

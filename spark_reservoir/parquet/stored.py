@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
-from statistics import harmonic_mean
+from statistics import fmean, harmonic_mean
 from typing import Any
 
 import pyarrow as pa
@@ -51,31 +51,32 @@ class StoredColumns:
                 with suppress(KeyError):
                     fields[name] = place, pa.field(name, arrow_type(schema[place].dataType))
         probed = {uris[i * (len(uris) - 1) // (_PROBED_FILES - 1)] for i in range(_PROBED_FILES)}
+        plain, sizes = dict(fields.values()), {}
         try:
-            files = [PagedFile(storage.open(uri)) for uri in sorted(probed)]
-            plain = {
-                place: field
-                for place, field in fields.values()
-                if all(starts_plainly(file, field, modern) for file in files)
-            }
+            for uri in sorted(probed):
+                with storage.open(uri) as source:
+                    file = PagedFile(source)
+                    plain = {i: f for i, f in plain.items() if starts_plainly(file, f, modern)}
+                    sizes[uri] = file.metadata.num_rows
             if not plain:
                 return None
-            arrow = pa.schema(plain.values())
-            layout = _layout(files, arrow.names, len(uris), storage.is_remote)
-        except (OSError, pa.ArrowException, DamagedError):
+            arrow, uri = pa.schema(plain.values()), max(sizes, key=sizes.__getitem__)
+            with storage.open(uri) as source:
+                rows = len(uris) * fmean(sizes.values())
+                layout = _layout(PagedFile(source), arrow.names, rows, storage.is_remote)
+        except DamagedError as error:
+            raise DamagedError.naming(uri, error) from None
+        except (OSError, pa.ArrowException):
             return None
         return cls(storage, list(plain), arrow, modern, layout)
 
 
-def _layout(files: list[PagedFile], names: list[str], count: int, remote: bool) -> Layout:
-    """Take the first row group of the longest file as typical."""
-    file = max(files, key=lambda each: each.metadata.num_rows)
+def _layout(file: PagedFile, names: list[str], rows: float, remote: bool) -> Layout:
+    """Take the first row group of this file as typical."""
     leaves = [leaf for name in names for leaf in file.leaves[name]]
-    rows = count * sum(each.metadata.num_rows for each in files) / len(files)
     if not any(file.group_rows[:1]):
         return Layout(rows, len(leaves), 0, 1, 1, remote)
-    group, length = file.metadata.row_group(0), file.group_rows[0]
-    size = sum(group.column(leaf).total_compressed_size for leaf in leaves)
+    length, size = file.group_rows[0], sum(len(file.chunks[0][leaf].bytes) for leaf in leaves)
     pages = file.pages(0, leaves[:_PROBED_LEAVES]).values()
     page_rows = harmonic_mean([length / len(each.starts) for each in pages])
     return Layout(rows, len(leaves), size / length, length, page_rows, remote)

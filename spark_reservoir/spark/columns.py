@@ -46,7 +46,11 @@ def only_helpers(rows: DataFrame) -> DataFrame:
 
 def sql_safe_names(rows: DataFrame) -> list[str]:
     """Names for `toDF` that can go into SQL: the caller's columns are named by their place."""
-    return [name if is_helper(name) else f"c{i}" for i, name in enumerate(rows.columns)]
+    return [name if is_helper(name) else name_by_place(i) for i, name in enumerate(rows.columns)]
+
+
+def name_by_place(place: int) -> str:
+    return f"c{place}"
 
 
 def extended(rows: DataFrame, added: Mapping[str, Column | Sql]) -> DataFrame:

@@ -2,12 +2,13 @@
 
 import re
 from dataclasses import dataclass
+from typing import Any
 
 from pyspark.errors import AnalysisException
 from pyspark.sql import DataFrame
 
 from spark_reservoir.spark.columns import helper
-from spark_reservoir.spark.session import explain
+from spark_reservoir.spark.session import explain, is_connect
 
 _MARK = helper("output")
 _STEPS = re.compile(r"Scan parquet(,(ColumnarToRow|Filter|Project))*,Project(,AdaptiveSparkPlan)?")
@@ -46,6 +47,22 @@ class Scan:
             if name is not None and f",{name}:" in in_files and field.nullable:
                 stored[place] = name
         return cls(stored, "\nPartitionFilters: " in text)
+
+
+def has_hadoop_options(df: DataFrame) -> bool:
+    """Whether the scan's reader may have been given settings for its file system."""
+    return is_connect(df) or "fs." in _option_names(df)
+
+
+def skips_corrupt_files(df: DataFrame) -> bool:
+    """Whether it may. Under Connect, only the session's setting can be seen."""
+    setting = df.sparkSession.conf.get("spark.sql.files.ignoreCorruptFiles")
+    return setting != "false" or (not is_connect(df) and "ignorecorruptfiles" in _option_names(df))
+
+
+def _option_names(df: Any) -> str:
+    relation = df._jdf.queryExecution().optimizedPlan().collectLeaves().head().relation()
+    return str(relation.options().keys().mkString(" ").lower())
 
 
 def _top_level(fields: str) -> str:

@@ -3,7 +3,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from spark_reservoir.core.evenness import EDGES, is_even, is_fresh_sample
+from spark_reservoir.core.evenness import EDGES, is_even
 
 pytestmark = pytest.mark.once
 
@@ -33,19 +33,3 @@ def test_a_large_group_does_not_hide_a_small_one():
     small, large = rng.uniform(0, 0.5, 200), rng.random(500_000)
     assert even(np.concatenate([small, large]))
     assert not even(small, large)
-
-
-def looks_fresh(keys, n):
-    chosen = np.sort(keys)[:n]
-    cells = Counter(np.searchsorted(EDGES, chosen, "right") - 1).items()
-    return is_fresh_sample(cells, chosen[-1], n / len(keys))
-
-
-def test_a_sample_s_own_keys_show_an_overlap_and_seldom_raise_a_false_alarm():
-    rng = np.random.default_rng(1)
-    assert sum(looks_fresh(rng.random(10_000), 1000) for _ in range(300)) >= 296
-    fresh = rng.random(1_000_000)
-    assert not looks_fresh(np.concatenate([fresh, rng.uniform(0, 0.001, 200)]), 1000)
-    # These are too few to move the cut-off, and show as a spike far below it.
-    assert not looks_fresh(np.concatenate([fresh, rng.uniform(0, 0.001, 300)]), 300_000)
-    assert not looks_fresh(np.concatenate([fresh, rng.uniform(0.5, 1, 200_000)]), 1000)

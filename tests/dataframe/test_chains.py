@@ -10,7 +10,6 @@ from scipy.stats import chi2_contingency
 import spark_reservoir as sr
 from spark_reservoir.core.evenness import EDGES
 from spark_reservoir.dataframe import reuse
-from spark_reservoir.dataframe.designs import sample
 from tests.dataframe.tables import ids, outcomes, sizes, trials
 from tests.distributions import LEVEL, equally_likely, fits
 
@@ -127,19 +126,11 @@ def test_the_next_keys_are_pinned_for_every_version_mode_and_partitioning(after)
 
 
 @once
-@pytest.mark.parametrize(("unit", "screened"), [("id", 0), ("id", 300), ("cluster", 0)])
-def test_a_large_input_is_screened_by_its_smallest_keys(spark, after, monkeypatch, unit, screened):
-    used, fresh = after("plain").cache(), table(spark, 0, 9000)
-    options = {unit: "id", "seed": 42}
-    expected = [ids(sr.sample(df, 100, **options)) for df in (used, fresh)]
-    tests, is_even = [], reuse.is_even
-    monkeypatch.setattr(reuse, "is_even", lambda cells: tests.append(1) or is_even(cells))
-    monkeypatch.setattr(sample, "SCREENED_ROWS", 0)
-    monkeypatch.setattr(sample, "SCREENED_UNITS", screened)
-    assert (ids(sr.sample(fresh, 100, **options)), tests) == (expected[1], [])
-    for df in (used, used.repartition(3)):
-        assert ids(sr.sample(df, 100, **options)) == expected[0]
-    used.unpersist()
+def test_a_small_part_of_a_large_table_is_not_favoured_again(spark):
+    """Its 80,000 ids add only 4% to the keys at the low end, where a sample looks."""
+    earlier = sr.sample(spark.range(-160_000, 0), 80_000, id="id", seed=42)
+    drawn = sr.sample(spark.range(1_920_000).union(earlier), 5000, id="id", seed=42)
+    assert fits([i < 0 for i in ids(drawn)], {True: 0.04, False: 0.96})
 
 
 @once

@@ -1,7 +1,6 @@
 """Choosing first and fetching afterwards must give the rows that a scan gives."""
 
 import os
-from math import inf
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -11,7 +10,6 @@ from pyspark.sql import functions as F
 
 import spark_reservoir as sr
 from spark_reservoir.dataframe import fetching, planner
-from spark_reservoir.parquet.costs import Layout
 from spark_reservoir.spark import scans
 from spark_reservoir.spark.scans import Scan
 from tests.dataframe.tables import ids
@@ -35,24 +33,6 @@ def path(spark, tmp_path_factory):
     return path
 
 
-@pytest.fixture
-def fetches(monkeypatch, route):
-    """Makes any fetch pay, and gains the names of the columns for each."""
-    calls, read = [], fetching.read_positions
-
-    def may_fetch(design, facts):
-        return facts.is_one_parquet_scan and facts.same_order
-
-    def record(df, files, reader, pins):
-        calls.append(reader.columns.schema.names)
-        return read(df, files, reader, pins)
-
-    monkeypatch.setattr(planner, "_may_fetch", may_fetch)
-    monkeypatch.setattr(Layout, "spared", lambda *_: inf)
-    monkeypatch.setattr(fetching, "read_positions", record)
-    return calls
-
-
 def scanned(call):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(planner, "_may_fetch", lambda *_: False)
@@ -63,7 +43,10 @@ def assert_same_as_a_scan(df, n=7, **design):
     def call():
         return sr.sample(df, n, seed=1, **design)
 
-    assert_same_rows(call(), scanned(call))
+    drawn, expected = call(), scanned(call)
+    assert_same_rows(drawn, expected)
+    # A later call by position depends on the order.
+    assert drawn.select("id").collect() == expected.select("id").collect()
 
 
 @pytest.mark.once
@@ -123,6 +106,7 @@ def test_columns_that_only_spark_can_give_are_carried(spark, path, fetches, spar
 @pytest.mark.once
 def test_an_empty_choice_and_a_file_read_twice(spark, path, fetches):
     assert_same_as_a_scan(spark.read.parquet(path).where("id * id = 2"))
+    assert_same_as_a_scan(spark.read.parquet(path), 0, id="id")
     twice = spark.read.parquet(*[f"{path}/g=0"] * 2).where("id < 9")
     assert_same_as_a_scan(twice, 99)
     assert sr.sample(twice, 99).count() == 6
@@ -195,6 +179,12 @@ def test_a_damaged_page_is_an_error(spark, file, fetches):
 
 
 @pytest.mark.once
+def test_a_reader_that_skips_corrupt_files_scans(spark, file, fetches):
+    df = spark.read.option("ignoreCorruptFiles", "true").parquet(str(file))
+    assert (sr.sample(df, 5).count(), fetches) == (5, [])
+
+
+@pytest.mark.once
 @pytest.mark.parametrize("change", [os.remove, lambda file: file.write_bytes(b"new")])
 def test_a_file_that_changes_midway_is_an_error(spark, file, fetches, monkeypatch, change):
     read = fetching.read_positions
@@ -204,7 +194,8 @@ def test_a_file_that_changes_midway_is_an_error(spark, file, fetches, monkeypatc
 
 
 @pytest.mark.once
-def test_a_file_touched_before_the_call_is_scanned(spark, file, fetches):
+@pytest.mark.parametrize("seconds", [2000, 2**32])
+def test_a_file_touched_before_the_call_is_scanned(spark, file, fetches, seconds):
     df = spark.read.parquet(str(file))
-    os.utime(file, (2000, 2000))
+    os.utime(file, (seconds, seconds))
     assert (ids(sr.sample(df, 50)), len(fetches)) == (list(range(50)), 1)

@@ -4,7 +4,6 @@ import pytest
 from pyspark.sql import functions as F
 
 import spark_reservoir as sr
-from spark_reservoir.dataframe.designs import sample
 from tests.dataframe.tables import changeable, ids, outcomes, sizes, trials
 from tests.distributions import equally_likely, fits, uniform_subsets
 
@@ -71,17 +70,6 @@ def test_a_cluster_sample_holds_all_rows_of_n_values(spark):
         drawn
     )
     assert sizes(sr.sample(df, 99, cluster="g"))[None] == 20
-
-
-@pytest.mark.once
-@pytest.mark.parametrize("size", [2, 2000])
-def test_clusters_found_under_a_threshold_are_those_of_the_definition(spark, monkeypatch, size):
-    monkeypatch.setattr(sample, "SCREENED_ROWS", 0)
-    monkeypatch.setattr(sample, "SCREENED_UNITS", 0)
-    df = spark.range(400_000).selectExpr(f"id div {size} AS g")
-    drawn = sizes(sr.sample(df, 5, cluster="g", seed=1))
-    assert drawn == sizes(sr.sample(df, 5, cluster="g", seed=1, lazy=True))
-    assert list(drawn.values()) == [size] * 5
 
 
 @pytest.mark.once

@@ -113,13 +113,14 @@ def test_a_damaged_page_is_an_error_only_where_it_is_read():
 def with_wrong_index(field, change):
     data = written(TABLE, **PLAIN)
     file = PagedFile(pa.BufferReader(data))
-    place = file._index_places[0][0]
+    place = file.chunks[0][0].index_bytes
     index = page_index._parse(page_index._OffsetIndex, data[place.start : place.stop])
     location = index.page_locations[5]
     setattr(location, field, getattr(location, field) + change)
     index.write(TCompactProtocol(changed := TMemoryBuffer()))
     file = PagedFile(pa.BufferReader(data + changed.getvalue() + file._footer))
-    file._index_places[0][0] = range(len(data), len(data) + len(changed.getvalue()))
+    place = range(len(data), len(data) + len(changed.getvalue()))
+    file.chunks[0][0] = file.chunks[0][0]._replace(index_bytes=place)
     return file
 
 
@@ -148,7 +149,7 @@ def test_no_changed_byte_of_an_index_gives_other_rows():
     table, positions = TABLE.slice(0, 1000), [0, 250, 450, 999]
     data = written(table, **PLAIN, write_page_checksum=True)
     outcomes = set()
-    for offset in PagedFile(pa.BufferReader(data))._index_places[0][0]:
+    for offset in PagedFile(pa.BufferReader(data)).chunks[0][0].index_bytes:
         for bit in (1, 2, 16, 128):
             damaged = data[:offset] + bytes([data[offset] ^ bit]) + data[offset + 1 :]
             try:
@@ -156,6 +157,17 @@ def test_no_changed_byte_of_an_index_gives_other_rows():
             except (DamagedError, OSError):
                 outcomes.add("refused")
     assert outcomes == {True, "refused"}
+
+
+def test_no_changed_byte_of_a_footer_ends_the_process_or_gives_a_strange_error():
+    data, refused = written(pa.table({"number": [1, None], "list": [["a"], []]}), store_schema=False), 0
+    for offset in range(len(data) - len(PagedFile(pa.BufferReader(data))._footer), len(data)):
+        for bit in (1, 2, 16, 128):
+            try:
+                take(data[:offset] + bytes([data[offset] ^ bit]) + data[offset + 1 :], [1])
+            except (DamagedError, OSError, pa.ArrowException):
+                refused += 1
+    assert refused > 100
 
 
 def test_a_position_past_the_end_is_an_error():

@@ -112,13 +112,39 @@ def test_another_object_under_the_same_name_is_not_used(spark, lake, spark_sees_
         os.utime(lake.file, ns=(0, status.st_mtime_ns))
 
 
-def test_no_server_is_asked_unless_it_is_known(monkeypatch):
-    made = []
-    monkeypatch.setattr(storage.fs, "S3FileSystem", lambda **options: made.append(options))
-    monkeypatch.setattr(storage.fs, "resolve_s3_region", lambda bucket: "resolved")
+KEYS = {"access.key": "a", "secret.key": "b"}
+
+
+@pytest.mark.parametrize(
+    ("settings", "all_known", "expected"),
+    [
+        ({}, True, "AWS"),
+        ({"endpoint": "s3.eu-west-1.amazonaws.com"}, True, "AWS"),
+        ({"aws.credentials.provider": "a.SimpleAWSKeys,\n b.IAMInstanceKeys"}, True, "AWS"),
+        ({"endpoint": "minio:9000", **KEYS}, False, "minio:9000"),
+        (KEYS, False, None),
+        ({"endpoint": "minio:9000"}, True, None),
+        ({"proxy.host": "proxy", **KEYS}, True, None),
+        ({"aws.credentials.provider": "a.AssumedRoleCredentialProvider", **KEYS}, True, None),
+        ({"security.credential.provider.path": "jceks://file/keys"}, True, None),
+    ],
+    ids=str,
+)
+def test_only_the_server_and_keys_that_hadoop_uses_are_used(
+    monkeypatch, settings, all_known, expected
+):
+    monkeypatch.setattr(storage.fs, "S3FileSystem", lambda **given: given["endpoint_override"])
+    monkeypatch.setattr(storage.fs, "resolve_s3_region", lambda bucket: "us-east-2")
+    setting = {f"fs.s3a.{name}": value for name, value in settings.items()}.get
+    found = Storage.reach(["s3a://a/x"], setting, all_known)
+    assert (found and (found.system or "AWS")) == expected
     for uris in (["s3a://a/x", "s3a://b/x"], ["gs://a/x"], ["s3a://a/x", "file:/x"]):
-        assert Storage.reach(uris, {}.get, assume_aws=True) is None
-    assert (Storage.reach(["s3a://a/x"], {}.get, assume_aws=False), made) == (None, [])
-    for endpoint in (None, "s3.eu-west-1.amazonaws.com", "minio:9000"):
-        Storage.reach(["s3://a/x"], {"fs.s3a.endpoint": endpoint}.get, assume_aws=True)
-    assert [options["region"] for options in made] == ["resolved", "eu-west-1", "us-east-1"]
+        assert Storage.reach(uris, setting, all_known) is None
+
+
+@pytest.mark.classic
+def test_a_reader_s_own_server_keeps_arrow_away(spark, lake, spark_sees_the_bucket, fetches):
+    sr.sample(spark.read.option("fs.s3a.endpoint", "127.0.0.1:1").parquet("s3a://lake/data"), 3)
+    assert (fetches, lake.downloads) == ([], [])
+    assert sr.sample(spark.read.parquet("s3a://lake/data"), 3).count() == 3
+    assert fetches == [["id", "x"]]

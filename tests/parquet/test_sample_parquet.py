@@ -219,6 +219,34 @@ def test_a_damaged_page_is_an_error_whoever_reads_it(spark, tmp_path, never_scan
         sr.sample_parquet(spark, tmp_path / "t", 10_000)
 
 
+@pytest.mark.once
+def test_encrypted_columns_are_left_to_spark(spark, tmp_path):
+    from pyarrow.parquet import encryption
+
+    class Keys(encryption.KmsClient):
+        def wrap_key(self, key, master):
+            return key.hex()
+
+    settings = encryption.EncryptionConfiguration(
+        "footer", column_keys={"column": ["secret"]}, plaintext_footer=True
+    )
+    factory = encryption.CryptoFactory(lambda _: Keys())
+    properties = factory.file_encryption_properties(encryption.KmsConnectionConfig(), settings)
+    table = pa.table({"id": [0], "secret": [1]})
+    pq.write_table(table, tmp_path / "t", encryption_properties=properties)
+    df = spark.read.parquet(str(tmp_path))
+    uris = df.inputFiles()
+    storage = footers.reach(spark, uris)
+    assert stored.StoredColumns.probe(df, {0: "id", 1: "secret"}, storage, uris, True) is None
+
+
+def test_another_writer_s_int96_times_are_spark_s(spark, tmp_path, never_scan, arrow, spark_reads):
+    table = pa.table({"id": [0], "born": [datetime(1965, 3, 4, 10, 30)]})
+    pq.write_table(table, tmp_path / "t", flavor="spark")
+    assert_has_spark_s_rows(spark, sr.sample_parquet(spark, tmp_path, 1), tmp_path)
+    assert spark_reads
+
+
 def test_a_vector_is_left_to_spark(spark, tmp_path, never_scan, arrow, spark_reads):
     path = str(tmp_path / "t")
     spark.range(3).select("id", array_to_vector(F.array("id")).alias("v")).write.parquet(path)

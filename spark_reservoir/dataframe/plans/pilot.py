@@ -5,7 +5,6 @@ w × τ, so N × mean weight × τ rows do. The caller checks that enough did.
 """
 
 from math import inf
-from statistics import fmean
 
 from spark_reservoir.dataframe.plans.request import THRESHOLD, Picked, Request
 from spark_reservoir.dataframe.plans.thresholds import passes
@@ -28,7 +27,7 @@ def pick(request: Request) -> Picked | None:
         return None
     # The heaviest are left out, since one giant among them would set the threshold far too low.
     typical = rising[: len(rising) * 99 // 100]
-    mean = fmean(weight / _WEIGHTS for weight in typical) * len(typical)
+    mean = sum(weight / _WEIGHTS for weight in typical)  # the size counts rows of weight 0 too
     share = _MARGIN * (needed + 10) / max(units.size, 1)
     if share > 0.1 or not mean:
         return None
