@@ -1,9 +1,11 @@
 """`sample` and `balance`."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, Literal
 
-from spark_reservoir.core.checks import check_flag, check_share
+from pyspark.sql import DataFrame
+
+from spark_reservoir.core.checks import check_share
 from spark_reservoir.core.design import Design
 from spark_reservoir.core.seeds import resolve_seed
 from spark_reservoir.dataframe import engine
@@ -95,10 +97,13 @@ def balance(
 def draw(df: Frame, design: Design, seed: int | None, lazy: bool = False) -> Frame:
     """Draw the sample that a design describes."""
     rows, wrap = unwrap(df)
-    check_flag("lazy", lazy)
-    method = replacement.draw if design.repeats else without_replacement.draw
+    design.check_call(seed, lazy)
     with (
         described(rows.sparkSession, "sample"),
-        engine.run(rows, design, resolve_seed(seed), method, lazy) as (drawn, pins),
+        engine.run(rows, design, resolve_seed(seed), method_for(design), lazy) as (drawn, pins),
     ):
         return wrap(pins.hand_over(drawn))
+
+
+def method_for(design: Design) -> Callable[[engine.Call], DataFrame]:
+    return replacement.draw if design.repeats else without_replacement.draw

@@ -40,7 +40,7 @@ def check(text, names):
         (package, name)
         for package in (sr, ml)
         for name in package.__all__
-        if name != "FeatureSubsetModel"
+        if not name.endswith("Model")
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

@@ -93,6 +93,7 @@ def sample(**arguments: Any) -> None:
     help="The parts' relative sizes. Give one -o for each.",
 )
 @options.design
+@options.parts
 @options.writing
 @options.reading
 @options.launch
@@ -105,6 +106,7 @@ def split(**arguments: Any) -> None:
     parts, outputs = len(arguments["shares"]), len(arguments["output"])
     if parts != outputs:
         raise click.UsageError(f"--shares has {parts} parts; give one -o for each, not {outputs}")
+    _check_parts(arguments)
     _run("split", arguments, outputs=parts)
 
 
@@ -112,11 +114,13 @@ def split(**arguments: Any) -> None:
 @click.option("-k", "folds", type=click.IntRange(2), required=True, help="The number of folds.")
 @click.option("--output-col", metavar="NAME", default="fold", help="The new column. Default: fold.")
 @options.design
+@options.parts
 @options.writing
 @options.reading
 @options.launch
 def folds(**arguments: Any) -> None:
     """Number the rows into k equal folds."""
+    _check_parts(arguments)
     _run("folds", arguments, outputs=1)
 
 
@@ -160,6 +164,13 @@ def update(**arguments: Any) -> None:
 def show(**arguments: Any) -> None:
     """Write out a store's sample."""
     _run("show", arguments, outputs=1)
+
+
+def _check_parts(arguments: dict[str, Any]) -> None:
+    if arguments["stable"] and arguments["seed"] is None:
+        raise click.UsageError("--stable needs --seed, the same in every run")
+    if arguments["unit"] and not arguments["cluster"]:
+        raise click.UsageError("--unit needs --cluster; without it, sizes count rows already")
 
 
 def _run(action: str, arguments: dict[str, Any], outputs: int = 0) -> None:

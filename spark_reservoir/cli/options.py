@@ -139,6 +139,17 @@ design = stacked(
     seed,
 )
 
+parts = stacked(
+    click.option(
+        "--unit",
+        type=click.Choice(["clusters", "rows"]),
+        help="With rows, sizes count rows while each --cluster stays whole.",
+    ),
+    click.option(
+        "--stable", is_flag=True, help="Never move an --id or --cluster. Sizes are then close."
+    ),
+)
+
 reading = stacked(
     click.argument("inputs", nargs=-1, required=True, metavar="INPUT..."),
     click.option(

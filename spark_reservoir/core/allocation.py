@@ -84,6 +84,16 @@ class Parts:
     shares: tuple[Fraction, ...]
 
 
+@dataclass(frozen=True)
+class Ranges(Parts):
+    """The shares cut the range of the keys, and not their ranks."""
+
+
+@dataclass(frozen=True)
+class RowShares(Parts):
+    """The shares count rows, while clusters stay whole."""
+
+
 Quota = Each | Proportional | Listed | Balanced | Parts
 
 

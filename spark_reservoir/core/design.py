@@ -14,7 +14,9 @@ from spark_reservoir.core.allocation import (
     Parts,
     Proportional,
     Quota,
+    Ranges,
     Rows,
+    RowShares,
     Share,
 )
 from spark_reservoir.core.checks import check_flag, check_share, check_size, describe
@@ -81,7 +83,9 @@ class Design:
     repeats: bool = False
     # The name of a column to add, with each row's chance p.
     inclusion_col: str | None = None
-    purpose: Literal["sample", "split", "folds", "store"] = "sample"
+    purpose: Literal["sample", "split", "folds", "store", "members"] = "sample"
+    # How many independent samples are drawn.
+    members: int = 1
 
     def __post_init__(self) -> None:
         check_flag("replace", self.repeats)
@@ -137,19 +141,60 @@ class Design:
         return cls(quota, by, _unit(id, cluster), key, replace, inclusion_col)
 
     @classmethod
-    def split(
-        cls, shares: object, *, by: Named = None, id: Named = None, cluster: Named = None
-    ) -> "Design":
-        return cls(_parts(shares), by, _unit(id, cluster), purpose="split")
+    def split(cls, shares: object, **options: Any) -> "Design":
+        return cls._of_parts(_shares(shares), "split", **options)
 
     @classmethod
-    def folds(
-        cls, folds: object, *, by: Named = None, id: Named = None, cluster: Named = None
-    ) -> "Design":
+    def folds(cls, folds: object, **options: Any) -> "Design":
         count = check_size("folds", folds, minimum=2, remedy="use a number such as 5")
         if count > MAX_PARTS:
             raise ValueError(f"folds is {count}; use at most {MAX_PARTS}")
-        return cls(Parts((Fraction(1, count),) * count), by, _unit(id, cluster), purpose="folds")
+        return cls._of_parts((Fraction(1, count),) * count, "folds", **options)
+
+    @classmethod
+    def _of_parts(
+        cls,
+        shares: tuple[Fraction, ...],
+        purpose: Literal["split", "folds"],
+        *,
+        by: Named = None,
+        id: Named = None,
+        cluster: Named = None,
+        unit: object = "clusters",
+        stable: object = False,
+    ) -> "Design":
+        check_flag("stable", stable)
+        if unit not in ("clusters", "rows"):
+            raise ValueError(f"unit must be 'clusters' or 'rows', got {unit!r}")
+        if stable and (by is not None or unit == "rows"):
+            other = "by" if by is not None else "unit='rows'"
+            raise ValueError(
+                f"stable cannot be combined with {other}, which makes a row's part depend on other "
+                "rows; drop one"
+            )
+        if stable and id is None and cluster is None:
+            raise ValueError("stable needs values that stay with a row; name an id or a cluster")
+        kind = Ranges if stable else RowShares if unit == "rows" and cluster is not None else Parts
+        return cls(kind(shares), by, _unit(id, cluster), purpose=purpose)
+
+    def check_call(self, seed: object, lazy: object) -> None:
+        check_flag("lazy", lazy)
+        if self.stable and seed is None:
+            raise ValueError("stable needs a seed, the same in every run; add one such as seed=1")
+        if lazy and isinstance(self.quota, Parts) and not self.stable:
+            raise ValueError("lazy needs stable, as exact sizes take a count; add stable=True")
+
+    def too_few_clusters(self, columns: str, count: int) -> ValueError:
+        assert isinstance(self.quota, Parts)
+        what = "parts" if self.returns_parts else "folds"
+        return ValueError(
+            f"cluster column {columns} has {count} distinct values, too few for "
+            f"{sum(map(bool, self.quota.shares))} {what}; ask for fewer {what}, or add data"
+        )
+
+    @property
+    def stable(self) -> bool:
+        return isinstance(self.quota, Ranges)
 
     @property
     def grouped(self) -> bool:
@@ -170,7 +215,7 @@ class Design:
     @property
     def needs_sizes(self) -> bool:
         """Whether a quota, a rate or p is worked out from the groups' sizes or total weights."""
-        if not isinstance(self.quota, Each) or self.repeats:
+        if not isinstance(self.quota, Each) or self.repeats or self.purpose == "members":
             return True
         return self.inclusion_col is not None and (not self.weighted or self.quota.n == 1)
 
@@ -209,7 +254,7 @@ class Design:
         """Give each kind of design its own keys, so that one seed can serve a chain of calls."""
         if self.purpose == "store":
             return seed  # a store has already made it from the batch id
-        seed = derive_seed(seed, self.purpose)
+        seed = derive_seed(seed, "stable " * self.stable + self.purpose)
         if self.purpose != "sample" or self.plain:
             return seed
         return derive_seed(seed, "grouped" * self.grouped, "weighted" * self.weighted)
@@ -263,15 +308,16 @@ def _quota(n: Any, fraction: Any, allocation: object, grouped: bool, repeats: bo
     return Each(int(total.value)) if each else Proportional(total)
 
 
-def _parts(shares: object) -> Parts:
-    if not isinstance(shares, Iterable) or isinstance(shares, str | Mapping | set):
+def _shares(given: object) -> tuple[Fraction, ...]:
+    if not isinstance(given, Iterable) or isinstance(given, str | set):
         raise TypeError(
-            f"shares must be a list, got {describe(shares)}; use one such as [0.8, 0.2]"
+            f"shares must be a list or a dict, got {describe(given)}; use one such as [0.8, 0.2]"
         )
-    parts = [check_share(f"shares[{index}]", share) for index, share in enumerate(shares)]
+    named = given.items() if isinstance(given, Mapping) else enumerate(given)
+    parts = [check_share(f"shares[{name!r}]", share) for name, share in named]
     if not any(parts):
-        raise ValueError(f"shares has nothing above 0, got {shares!r}; use such as [0.8, 0.2]")
+        raise ValueError(f"shares has nothing above 0, got {given!r}; use such as [0.8, 0.2]")
     if len(parts) > MAX_PARTS:
         raise ValueError(f"shares has {len(parts)} parts; use at most {MAX_PARTS}")
     total = sum(parts)
-    return Parts(tuple(part / total for part in parts))
+    return tuple(part / total for part in parts)

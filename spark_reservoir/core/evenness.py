@@ -4,7 +4,8 @@ The keys of ids that a seed has never met are uniform. A sample keeps the low on
 keeps a stretch, so a table that holds such a result has too many keys in some interval.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from fractions import Fraction
 from math import log
 
 import numpy as np
@@ -36,12 +37,25 @@ def is_even(cells: Iterable[tuple[int, int, int]]) -> bool:
     return all(_surprise(row) < log(2 * len(_STARTS) / level) for row, level in tests if row.any())
 
 
+def fits_shares(counts: Sequence[int], shares: Sequence[Fraction]) -> bool:
+    """Whether fresh keys could fall this way into stretches of these lengths."""
+    surprise = _exponents(np.array(counts, float), sum(counts), np.array(shares, float)).max()
+    return bool(surprise < log(len(shares) / _LEVEL))
+
+
 def _surprise(counts: NDArray[np.float64]) -> float:
-    """Chernoff's exponent: uniform keys stray this far in an interval with chance under e^-it."""
-    total, before = counts.sum(), np.concatenate([[0], counts.cumsum()])
+    """The largest exponent of any interval of bins."""
+    before = np.concatenate([[0], counts.cumsum()])
     inside, widths = before[_ENDS] - before[_STARTS], EDGES[_ENDS] - EDGES[_STARTS]
+    return float(_exponents(inside, counts.sum(), widths).max())
+
+
+def _exponents(
+    inside: NDArray[np.float64], total: float, widths: NDArray[np.float64]
+) -> NDArray[np.float64]:
+    """Chernoff's: uniform keys stray this far in an interval with a chance under e^-exponent."""
     exponent = np.zeros(len(inside))
     for found, chance in ((inside, widths), (total - inside, 1 - widths)):
         some = found > 0
         exponent[some] += found[some] * np.log(found[some] / (total * chance[some]))
-    return float(exponent.max())
+    return exponent

@@ -40,6 +40,9 @@ COPIED_PARTS, MIN_COPIED_ROWS = 4, 1_000
 # Each task pays to start a shuffle, so tiny partitions are packed into tasks of this size. At least
 # Spark's default number of shuffle partitions is left (4.2 with 2,000 partitions).
 TASK_BYTES, MIN_TASKS = 4 * 2**20, 200
+# The members of an ensemble share one pass while they draw at most this many rows in all, each of
+# which the driver lists.
+POOL_ROWS = 1_000_000
 # A core scans this many bytes in about the time that the jobs around a fetch take, so smaller files
 # are not even looked at. A scan of wide rows is several times slower.
 FETCH_BYTES, WIDE_FETCH_BYTES = 96 * 2**20, 12 * 2**20
@@ -144,6 +147,8 @@ class Plan:
 
 def choose(design: Design, facts: Facts, lazy: bool = False, moved: bool = False) -> Plan:
     """`moved` says that an earlier try found the input to change between its jobs."""
+    if lazy and design.stable:
+        return Plan(pins=False)
     cuts, clustered = isinstance(design.quota, Parts), isinstance(design.unit, Clusters)
     # These designs read the input twice, and are wrong unless both reads agree.
     must_agree = design.needs_sizes or clustered or design.counts_input
@@ -170,7 +175,8 @@ def choose(design: Design, facts: Facts, lazy: bool = False, moved: bool = False
     def steady_keys() -> bool:
         return units_pinned or (facts.same_order if design.by_position else facts.same_rows)
 
-    n = design.quota.n if isinstance(design.quota, Each) and not design.repeats else None
+    once = not design.repeats and design.purpose != "members"
+    n = design.quota.n if isinstance(design.quota, Each) and once else None
     if n is not None and (
         _suits_one_pass(design, n, facts, cheap and not clustered)
         or (lazy and (fits_top_n(design.grouped, n) or not steady_keys()))

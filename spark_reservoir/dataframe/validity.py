@@ -84,6 +84,14 @@ def guarded(population: Population, keyed: DataFrame) -> DataFrame:
     return keyed
 
 
+def without_null_ids(population: Population) -> DataFrame:
+    """The rows, with a null id as an error at the action."""
+    if not population.has_unique_ids:
+        return population.rows
+    lead, ids = f"id column {names(population.id)} holds ", population.ids
+    return _guard(population.rows, any_null(ids), lead, ids, _ID_REMEDY)
+
+
 def _guard(rows: DataFrame, bad: Sql, lead: str, shown: list[str], remedy: str) -> DataFrame:
     texts = (F.coalesce(F.col(name).cast("string"), F.lit("null")) for name in shown)
     message = F.concat(F.lit(lead), F.concat_ws(", ", *texts), F.lit(f"; {remedy}"))

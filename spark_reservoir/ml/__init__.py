@@ -14,10 +14,16 @@ from spark_reservoir.ml.subsets import (
 )
 
 if TYPE_CHECKING:
+    from spark_reservoir.ml.bagging import BaggingClassifier, BaggingRegressor
+    from spark_reservoir.ml.bagging_models import BaggingClassificationModel, BaggingRegressionModel
     from spark_reservoir.ml.fit_on_sample import FitOnSample
     from spark_reservoir.ml.subset_stages import FeatureSubsetModel, FeatureSubsetSampler
 
 __all__ = [
+    "BaggingClassificationModel",
+    "BaggingClassifier",
+    "BaggingRegressionModel",
+    "BaggingRegressor",
     "FeatureSubsetModel",
     "FeatureSubsetSampler",
     "FitOnSample",
@@ -27,9 +33,15 @@ __all__ = [
     "subset_size",
 ]
 
+_MODULES = {
+    **dict.fromkeys(["BaggingClassificationModel", "BaggingRegressionModel"], "bagging_models"),
+    **dict.fromkeys(["BaggingClassifier", "BaggingRegressor"], "bagging"),
+    **dict.fromkeys(["FeatureSubsetModel", "FeatureSubsetSampler"], "subset_stages"),
+    "FitOnSample": "fit_on_sample",
+}
+
 
 def __getattr__(name: str) -> Any:
-    if name not in __all__:
+    if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    module = "fit_on_sample" if name == "FitOnSample" else "subset_stages"
-    return getattr(import_module(f"{__name__}.{module}"), name)
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)

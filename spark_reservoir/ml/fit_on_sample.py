@@ -5,18 +5,21 @@ from typing import Any
 
 from pyspark import keyword_only
 from pyspark.ml import Estimator, Pipeline
-from pyspark.ml.param import Params, TypeConverters
+from pyspark.ml.param import TypeConverters
 from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
 
 from spark_reservoir import sampling
-from spark_reservoir.core.checks import describe
 from spark_reservoir.core.design import Design
-from spark_reservoir.ml.stage import SeededStage, param
+from spark_reservoir.ml.stage import accessors, param, value_of
+from spark_reservoir.ml.wrapper import Wrapper
+from spark_reservoir.spark.columns import find_weight, quoted
+
+# These are no helper names, since the sampler drops those from its result.
+_CHANCE, _WEIGHT = "spark_reservoir_p", "spark_reservoir_weight"
 
 
-# Spark's tuners look for nested params only inside the classes that they know. Being a Pipeline of
-# one stage is what lets a CrossValidator with a grid over the wrapped estimator be saved.
-class FitOnSample(SeededStage, Pipeline):  # type: ignore[misc]
+class FitOnSample(Wrapper):
     """Fit an estimator on an exact, stratified or balanced sample, and return its model.
 
     >>> from pyspark.ml.feature import StringIndexer
@@ -25,20 +28,28 @@ class FitOnSample(SeededStage, Pipeline):  # type: ignore[misc]
     >>> FitOnSample(estimator=indexer, n=5, by="shop").fit(df).transform(df).count()
     1000
 
-    `n`, `fraction` and `by` are those of `sample`. `balance=True` takes `balance`'s sample of `by`
-    instead. `inclusionCol` adds each row's chance p to the training rows: weigh them by 1 / p to
-    correct for the sampling. The default seed is 0 in every process.
+    The sample is that of `sample` with the same arguments, or with `balance=True` that of
+    `balance`. `reweight=True` corrects for the sampling: it weighs each training row by 1 / p,
+    where p is the row's chance. The default seed is 0 in every process.
     """
 
-    estimator = param("estimator", "the estimator to fit on the sample")
-    n = param("n", "rows to draw; with by, rows per group or {group: rows}")
-    fraction = param("fraction", "in place of n, the exact share of rows to draw")
-    by = param("by", "the column or columns whose values form groups")
     balance = param("balance", "cut every group to the smallest's size", TypeConverters.toBoolean)
+    ratio = param("ratio", "with balance, how many times the smallest a group may be")
+    weight = param("weight", "draw rows in proportion to this column", TypeConverters.toString)
+    id = param("id", "the column or columns that identify a row")
+    cluster = param("cluster", "draw values of these columns, with all of their rows")
+    reweight = param("reweight", "weigh each training row by 1 / p", TypeConverters.toBoolean)
     inclusionCol = param(
         "inclusionCol", "adds each training row's inclusion probability", TypeConverters.toString
     )
-    stages = None  # type: ignore[assignment]
+
+    getBalance, setBalance = accessors("balance")
+    getRatio, setRatio = accessors("ratio")
+    getWeight, setWeight = accessors("weight")
+    getId, setId = accessors("id")
+    getCluster, setCluster = accessors("cluster")
+    getReweight, setReweight = accessors("reweight")
+    getInclusionCol, setInclusionCol = accessors("inclusionCol")
 
     @keyword_only
     def __init__(
@@ -49,78 +60,59 @@ class FitOnSample(SeededStage, Pipeline):  # type: ignore[misc]
         fraction: float | Mapping[Any, float] | None = None,
         by: str | list[str] | None = None,
         balance: bool = False,
+        ratio: float = 1,
+        replace: bool = False,
+        weight: str | None = None,
+        id: str | list[str] | None = None,
+        cluster: str | list[str] | None = None,
+        reweight: bool = False,
         inclusionCol: str | None = None,
         seed: int | None = 0,
     ) -> None:
-        given = self._input_kwargs  # Pipeline's constructor replaces them
-        super().__init__()
-        self._setDefault(balance=False)
-        self.setParams(**given)
-
-    def getEstimator(self) -> "Estimator[Any]":
-        estimator = self._optional("estimator")
-        if not isinstance(estimator, Estimator):
-            raise TypeError(
-                f"estimator must be an Estimator, got {describe(estimator)}; "
-                "pass one such as LogisticRegression()"
-            )
-        return estimator
-
-    def setEstimator(self, value: "Estimator[Any]") -> "FitOnSample":
-        return self.setParams(estimator=value)
-
-    def getN(self) -> Any:
-        return self._optional("n")
-
-    def setN(self, value: int | Mapping[Any, int] | None) -> "FitOnSample":
-        return self.setParams(n=value)
-
-    def getFraction(self) -> Any:
-        return self._optional("fraction")
-
-    def setFraction(self, value: float | Mapping[Any, float] | None) -> "FitOnSample":
-        return self.setParams(fraction=value)
-
-    def getBy(self) -> Any:
-        return self._optional("by")
-
-    def setBy(self, value: str | list[str] | None) -> "FitOnSample":
-        return self.setParams(by=value)
-
-    def getBalance(self) -> bool:
-        return bool(self.getOrDefault(self.balance))
-
-    def setBalance(self, value: bool) -> "FitOnSample":
-        return self.setParams(balance=value)
-
-    def getInclusionCol(self) -> Any:
-        return self._optional("inclusionCol")
-
-    def setInclusionCol(self, value: str | None) -> "FitOnSample":
-        return self.setParams(inclusionCol=value)
-
-    def getStages(self) -> list[Any]:
-        """The wrapped estimator, as Spark's tuners ask for it."""
-        return [self.getEstimator()]
-
-    def copy(self, extra: Any = None) -> "FitOnSample":
-        """Copy this stage and the wrapped estimator, applying `extra` to both."""
-        copied = Params.copy(self, extra)
-        if copied.isSet(copied.estimator):
-            copied.setEstimator(copied.getEstimator().copy(extra))
-        return copied
-
-    @property
-    def _to_java(self) -> Any:
-        raise AttributeError("FitOnSample has no JVM twin")  # Spark asks with hasattr
+        super().__init__(balance=False, ratio=1, replace=False, reweight=False)
 
     def _fit(self, dataset: DataFrame) -> Any:
-        estimator = self.getEstimator()
-        design = Design.sample(
+        estimator, design = self.getEstimator(), self._design()
+        if not self.getReweight():
+            return estimator.fit(sampling.draw(dataset, design, self.getSeed()))
+        last = _last_stage(estimator)
+        if not last.hasParam("weightCol"):
+            raise TypeError(
+                f"reweight needs an estimator with a weightCol, and {type(last).__name__} has "
+                "none; drop reweight, or use another estimator"
+            )
+        given = value_of(last, "weightCol")
+        weight = find_weight(dataset, given).column if given else F.lit(1)
+        drawn = sampling.draw(dataset, design, self.getSeed())
+        drawn = drawn.withColumn(
+            given or _WEIGHT, weight / F.col(quoted(design.inclusion_col or ""))
+        )
+        if given:
+            return estimator.fit(drawn)
+        model = estimator.fit(drawn, {last.weightCol: _WEIGHT})
+        if (fitted := _last_stage(model)).hasParam("weightCol"):
+            fitted.clear(fitted.weightCol)  # or `evaluate` would look for that column in new rows
+        return model
+
+    def _design(self) -> Design:
+        if self.getRatio() != 1 and not self.getBalance():
+            raise ValueError(f"ratio is {self.getRatio()}, which needs balance; set balance=True")
+        if self.getReweight() and self.getReplace():
+            raise ValueError("reweight cannot be combined with replace, which gives no p; drop one")
+        return Design.sample(
             self.getN(),
             fraction=self.getFraction(),
-            ratio=1 if self.getBalance() else None,
+            ratio=self.getRatio() if self.getBalance() else None,
             by=self.getBy(),
-            inclusion_col=self.getInclusionCol(),
+            weight=self.getWeight(),
+            replace=self.getReplace(),
+            id=self.getId(),
+            cluster=self.getCluster(),
+            inclusion_col=self.getInclusionCol() or (_CHANCE if self.getReweight() else None),
         )
-        return estimator.fit(sampling.draw(dataset, design, self.getSeed()))
+
+
+def _last_stage(stage: Any) -> Any:
+    """The predictor at the end of a pipeline or its model, or else the stage itself."""
+    stages = stage.getStages() if isinstance(stage, Pipeline) else getattr(stage, "stages", None)
+    return _last_stage(stages[-1]) if stages else stage

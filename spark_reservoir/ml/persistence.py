@@ -13,7 +13,7 @@ from spark_reservoir.spark.session import SPARK_4
 
 FORMAT = 1
 _FORMAT_KEY = "sparkReservoirFormat"
-_NESTED = "estimator"
+_NESTED, _MEMBERS = "estimator", "models"
 
 
 class StageWriter(MLWriter):
@@ -22,7 +22,12 @@ class StageWriter(MLWriter):
         self._stage = stage
         # Whatever cannot be saved must fail here, before an overwrite deletes anything.
         values = {param.name: value for param, value in stage._paramMap.items()}
-        self._nested = values.pop(_NESTED).write() if _NESTED in values else None
+        members = getattr(stage, _MEMBERS, [])
+        nested = {f"{_MEMBERS}/{index}": model for index, model in enumerate(members)}
+        nested |= {_NESTED: values.pop(_NESTED)} if _NESTED in values else {}
+        self._nested = {folder: inner.write() for folder, inner in nested.items()}
+        self._extra = {_FORMAT_KEY: FORMAT, "hasEstimator": _NESTED in nested}
+        self._extra |= {_MEMBERS: len(members)} if members else {}
         self._values = {name: _encode(value) for name, value in values.items()}
         try:
             json.dumps(self._values)
@@ -32,10 +37,10 @@ class StageWriter(MLWriter):
             ) from None
 
     def saveImpl(self, path: str) -> None:
-        extra = {_FORMAT_KEY: FORMAT, "hasEstimator": self._nested is not None}
-        DefaultParamsWriter.saveMetadata(self._stage, path, _context(self), extra, self._values)
-        if self._nested is not None:
-            self._nested.session(self.sparkSession).save(os.path.join(path, _NESTED))
+        context = _context(self)
+        DefaultParamsWriter.saveMetadata(self._stage, path, context, self._extra, self._values)
+        for folder, writer in self._nested.items():
+            writer.session(self.sparkSession).save(os.path.join(path, folder))
 
     def _handleOverwrite(self, path: str) -> None:
         delete_path(self.sparkSession, path)
@@ -62,9 +67,13 @@ class StageReader(MLReader[Any]):
         stage: Any = self._kind()._resetUid(metadata["uid"])
         DefaultParamsReader.getAndSetParams(stage, metadata)
         if metadata["hasEstimator"]:
-            nested = os.path.join(path, _NESTED)
-            stage._set(estimator=DefaultParamsReader.loadParamsInstance(nested, _context(self)))
+            stage._set(estimator=self._load_nested(path, _NESTED))
+        for index in range(metadata.get(_MEMBERS, 0)):
+            stage.models.append(self._load_nested(path, f"{_MEMBERS}/{index}"))
         return stage
+
+    def _load_nested(self, path: str, folder: str) -> Any:
+        return DefaultParamsReader.loadParamsInstance(os.path.join(path, folder), _context(self))
 
 
 def _context(owner: MLWriter | MLReader[Any]) -> Any:

@@ -1,5 +1,6 @@
 """What all stages share: params given by keyword, persistence and a seed."""
 
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 from pyspark.ml.param import Param, Params, TypeConverters
@@ -13,6 +14,24 @@ S = TypeVar("S", bound="Stage")
 
 def param(name: str, doc: str, converter: Any = TypeConverters.identity) -> "Param[Any]":
     return Param(Params._dummy(), name, doc, converter)
+
+
+def value_of(stage: Params, name: str) -> Any:
+    """A param's value, or None if it has none or the stage has no such param."""
+    return stage.getOrDefault(name) if stage.hasParam(name) and stage.isDefined(name) else None
+
+
+def accessors(name: str) -> tuple[Callable[[Any], Any], Callable[[S, Any], S]]:
+    """A param's getter and setter, as Spark's stages have them."""
+
+    def getter(stage: Any) -> Any:
+        return value_of(stage, name)
+
+    def setter(stage: S, value: Any) -> S:
+        return stage.setParams(**{name: value})
+
+    getter.__doc__, setter.__doc__ = f"The value of `{name}`.", f"Set `{name}`. None clears it."
+    return getter, setter
 
 
 class Stage(Params, MLReadable[Any], MLWritable):
@@ -37,9 +56,6 @@ class Stage(Params, MLReadable[Any], MLWritable):
             else:
                 self._set(**{name: value})
         return self
-
-    def _optional(self, name: str) -> Any:
-        return self.getOrDefault(name) if self.isDefined(name) else None
 
 
 class SeededStage(Stage):

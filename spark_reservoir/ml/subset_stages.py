@@ -1,10 +1,10 @@
 """Pipeline stages that keep a random subset of the features."""
 
-from typing import Any, TypeVar
+from typing import Any
 
 from pyspark import keyword_only
 from pyspark.ml import Estimator, Model
-from pyspark.ml.feature import VectorAssembler, VectorSlicer
+from pyspark.ml.feature import VectorAssembler
 from pyspark.ml.param import TypeConverters
 from pyspark.ml.param.shared import HasInputCol, HasInputCols, HasOutputCol
 from pyspark.sql import DataFrame
@@ -12,7 +12,7 @@ from pyspark.sql import functions as F
 from pyspark.sql.types import BooleanType, NumericType
 
 from spark_reservoir.ml import vectors
-from spark_reservoir.ml.stage import SeededStage, Stage, param
+from spark_reservoir.ml.stage import SeededStage, Stage, accessors, param
 from spark_reservoir.ml.subsets import Strategy, Task, feature_subset
 from spark_reservoir.spark.columns import (
     Field,
@@ -23,8 +23,6 @@ from spark_reservoir.spark.columns import (
     without_helpers,
 )
 
-C = TypeVar("C", bound="_Columns")
-
 _INPUT, _OUTPUT = helper("features"), helper("subset")
 
 
@@ -33,14 +31,9 @@ class _Columns(Stage, HasInputCol, HasInputCols, HasOutputCol):
         super().__init__()
         self._setDefault(inputCol="features")
 
-    def setInputCol(self: C, value: str) -> C:
-        return self.setParams(inputCol=value)
-
-    def setInputCols(self: C, value: list[str]) -> C:
-        return self.setParams(inputCols=value)
-
-    def setOutputCol(self: C, value: str) -> C:
-        return self.setParams(outputCol=value)
+    _, setInputCol = accessors("inputCol")
+    _, setInputCols = accessors("inputCols")
+    _, setOutputCol = accessors("outputCol")
 
 
 class FeatureSubsetSampler(Estimator["FeatureSubsetModel"], _Columns, SeededStage):
@@ -76,19 +69,8 @@ class FeatureSubsetSampler(Estimator["FeatureSubsetModel"], _Columns, SeededStag
         self._setDefault(strategy="sqrt", task="classification")
         self.setParams(**self._input_kwargs)
 
-    def getStrategy(self) -> Strategy:
-        strategy: Strategy = self.getOrDefault(self.strategy)
-        return strategy
-
-    def setStrategy(self, value: Strategy) -> "FeatureSubsetSampler":
-        return self.setParams(strategy=value)
-
-    def getTask(self) -> Task:
-        task: Task = self.getOrDefault(self.task)
-        return task
-
-    def setTask(self, value: Task) -> "FeatureSubsetSampler":
-        return self.setParams(task=value)
+    getStrategy, setStrategy = accessors("strategy")
+    getTask, setTask = accessors("task")
 
     def _fit(self, dataset: DataFrame) -> "FeatureSubsetModel":
         model = FeatureSubsetModel().setOutputCol(self.getOutputCol())
@@ -156,13 +138,8 @@ class FeatureSubsetModel(Model, _Columns):
 
     def _slice(self, dataset: DataFrame) -> DataFrame:
         field = vectors.find_vector(dataset, self.getInputCol())
-        declared = vectors.declared_size(field)
-        size = vectors.first_size(dataset, field) if declared is None else declared
-        if size not in (None, self.numFeatures):
-            raise ValueError(vectors.wrong_size(field.name, size, self.numFeatures))
-        vector = vectors.of_size(field, self.numFeatures) if declared is None else field.column
-        slicer = VectorSlicer(inputCol=_INPUT, outputCol=_OUTPUT, indices=self.indices)
-        return slicer.transform(extended(dataset, {_INPUT: vector}))
+        rows = vectors.checked(dataset, field, self.numFeatures, _INPUT)
+        return vectors.slicer(_INPUT, _OUTPUT, self.indices).transform(rows)
 
     def _assemble(self, dataset: DataFrame) -> tuple[DataFrame, dict[str, Any]]:
         columns = self.getInputCols()

@@ -39,6 +39,14 @@ def arrow_type(kind: T.DataType) -> Any:
     return _PLAIN_TYPES[kind.simpleString()]
 
 
+def to_arrow(df: Any) -> Any:
+    """For columns of plain types."""
+    if SPARK_4 or is_connect(df):
+        return df.toArrow()
+    batches = df._collect_as_arrow()
+    return pa.Table.from_batches(batches, None if batches else pa.schema(arrow_type(df.schema)))
+
+
 def from_arrow(spark: Any, table: Any, schema: T.StructType) -> DataFrame:
     if SPARK_4 or is_connect(spark):
         rows: DataFrame = spark.createDataFrame(table, schema)

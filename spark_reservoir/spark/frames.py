@@ -16,8 +16,8 @@ from spark_reservoir.spark.session import is_connect, with_columns_of
 Frame = TypeVar("Frame")
 
 
-def unwrap(df: Frame) -> tuple[DataFrame, Callable[[DataFrame], Frame]]:
-    """Return a batch Spark DataFrame, and a function that gives a result the caller's type."""
+def unwrap(df: Frame, streams: bool = False) -> tuple[DataFrame, Callable[[DataFrame], Frame]]:
+    """Return a Spark DataFrame, and a function that gives a result the caller's type."""
     pandas_on_spark = sys.modules.get("pyspark.pandas")
     if pandas_on_spark is not None and isinstance(df, pandas_on_spark.DataFrame):
         return _unwrap_pandas_on_spark(df)
@@ -26,9 +26,10 @@ def unwrap(df: Frame) -> tuple[DataFrame, Callable[[DataFrame], Frame]]:
             f"df must be a Spark DataFrame, got {describe(df)}; use sample_rdd for an RDD, "
             "sample_batches for pandas or Arrow, and reservoir_sample_and_count for an iterable"
         )
-    if df.isStreaming:
+    if df.isStreaming and not streams:
         raise ValueError(
-            "df is a streaming DataFrame, which has no last row; use SampleStore.write_stream"
+            "df is a streaming DataFrame, which has no last row; use SampleStore.write_stream for "
+            "a sample, or stable=True for a split"
         )
     wrap: Any = partial(with_columns_of, df)
     return df, wrap

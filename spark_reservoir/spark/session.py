@@ -2,14 +2,16 @@
 
 import re
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from typing import Any
+from typing import Any, TypeVar
 
 import pyspark
 from pyspark.sql import DataFrame, SparkSession
 
 SPARK_4 = int(pyspark.__version__.split(".")[0]) >= 4
+
+Result = TypeVar("Result")
 
 _DESCRIPTION = "spark.job.description"
 _MAX_FIELDS = "spark.sql.debug.maxToStringFields"
@@ -37,6 +39,13 @@ def described(owner: Any, text: str) -> Iterator[None]:
         yield
     finally:
         context.setLocalProperty(_DESCRIPTION, previous)
+
+
+def in_other_thread(spark: SparkSession, task: Callable[[Any], Result]) -> Callable[[Any], Result]:
+    """Let a task run elsewhere under this thread's job group and tags, so it can be cancelled."""
+    inherit: Any = pyspark.inheritable_thread_target
+    wrapped: Callable[[Any], Result] = (inherit(spark) if SPARK_4 else inherit)(task)
+    return wrapped
 
 
 def count_cores(spark: SparkSession) -> int:

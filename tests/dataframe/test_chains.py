@@ -29,6 +29,8 @@ OTHERS = {
     "proportional": lambda df, seed: sr.sample(df, fraction=0.2, by="tiny", seed=seed, **ID),
     "both": lambda df, seed: sr.sample(df, 600, by="label", weight="w", seed=seed, **ID),
     "folds": lambda df, seed: sr.assign_folds(df, 5, by="label", seed=seed, **ID).where("fold = 2"),
+    "stable": lambda df, seed: sr.split(df, [1, 4], stable=True, seed=seed, **ID)[0],
+    "rows": lambda df, seed: sr.split(df, [1, 4], cluster="id", unit="rows", seed=seed)[0],
     "position": lambda df, seed: sr.sample(df, 1200, seed=seed),
     "grouped position": lambda df, seed: sr.sample(df, 600, by="label", seed=seed),
     "weighted position": lambda df, seed: sr.sample(df, 1200, weight="w", seed=seed),
@@ -69,6 +71,7 @@ def agrees_with_two_seeds(df, design):
         pytest.param(a, b, marks=once if a in BY_ID and b in BY_ID else pytest.mark.slow)
         for a in DESIGNS
         for b in DESIGNS
+        if (a, b) != ("stable", "stable")  # which is refused
     ],
 )
 def test_every_pair_of_designs_is_as_fair_with_one_seed_as_with_two(after, first, second):

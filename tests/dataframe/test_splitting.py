@@ -156,7 +156,7 @@ def test_null_and_repeated_ids_are_shown(spark, monkeypatch):
 @pytest.mark.parametrize(
     ("shares", "error", "message"),
     [
-        (0.8, TypeError, "shares must be a list, got 0.8"),
+        (0.8, TypeError, "shares must be a list or a dict, got 0.8"),
         ([], ValueError, "nothing above 0"),
         ([0, 0], ValueError, "nothing above 0"),
         ([1, -1], ValueError, r"shares\[1\] must be finite and 0 or more, got -1"),

@@ -38,9 +38,13 @@ def rare(spark):
         ({"fraction": 0.25}, {0: 90, 1: 10}),
         ({"n": {0: 7, 1: 3}}, {0: 7, 1: 3}),
         ({"balance": True}, {0: 40, 1: 40}),
+        ({"balance": True, "ratio": 2, "id": "id"}, {0: 80, 1: 40}),
+        ({"n": 50, "replace": True, "weight": "label"}, {1: 50}),
+        ({"n": 1, "cluster": "label"}, {0: 360, 1: 40}),
     ],
     ids=str,
 )
+@pytest.mark.filterwarnings("ignore:1 groups give no rows")
 def test_the_estimator_sees_exactly_the_sample(rare, options, expected):
     assert sizes(FitOnSample(estimator=Spy(), by="label", **options).fit(rare), "label") == expected
 
@@ -56,6 +60,16 @@ def test_inclusion_corrects_for_balancing(rare):
     scored = stage.fit(rare).stages[-1].transform(rare)
     assert scored.count() == 400
     assert scored.first().probability[1] == pytest.approx(0.1, abs=0.001)
+
+
+@pytest.mark.parametrize(("own", "share"), [({}, 0.1), ({"weightCol": "w"}, 0.25)], ids=str)
+def test_reweight_corrects_for_balancing(rare, own, share):
+    rare = rare.withColumn("w", 1 + 2 * rare.label)
+    base_rate = Pipeline(stages=[LogisticRegression(regParam=1e6, elasticNetParam=1, **own)])
+    model = FitOnSample(estimator=base_rate, by="label", balance=True, reweight=True).fit(rare)
+    assert model.transform(rare).first().probability[1] == pytest.approx(share, abs=0.001)
+    assert model.stages[0].evaluate(rare).accuracy == pytest.approx(1 - share)
+    assert base_rate.getStages()[0].isSet("weightCol") == bool(own)
 
 
 def test_a_cross_validator_tunes_both_stages_and_can_be_saved(rare, tmp_path):
@@ -90,9 +104,9 @@ def test_a_cross_validator_tunes_both_stages_and_can_be_saved(rare, tmp_path):
 def test_params_follow_spark_s_conventions():
     regression = LogisticRegression()
     stage = FitOnSample(estimator=regression, fraction=0.5).setFraction(None).setN(9).setBy("g")
-    assert [param.name for param in stage.params] == [
-        "balance", "by", "estimator", "fraction", "inclusionCol", "n", "seed",
-    ]  # fmt: skip
+    for param in stage.params:
+        name = param.name[0].upper() + param.name[1:]
+        assert getattr(stage, f"set{name}")(getattr(stage, f"get{name}")()) is stage
     copied = stage.copy({regression.maxIter: 3, stage.n: 4})
     assert (copied.getEstimator().getMaxIter(), copied.getN(), copied.getFraction()) == (3, 4, None)
     assert (regression.getMaxIter(), stage.getN()) == (100, 9)
@@ -106,6 +120,9 @@ def test_params_follow_spark_s_conventions():
     [
         ({"estimator": None, "n": 1}, TypeError, "must be an Estimator", {"estimator": Spy()}),
         ({}, ValueError, "either n or fraction", {"n": 1}),
+        ({"ratio": 1.01, "by": "label"}, ValueError, "needs balance", {"balance": True}),
+        ({"n": 1, "reweight": True}, TypeError, "Spy has none", {"reweight": False}),
+        ({"n": 1, "reweight": True, "replace": True}, ValueError, "drop one", {"reweight": None}),
         ({"balance": True}, ValueError, "set by", {"by": "label"}),
         ({"balance": True, "by": "label", "n": 1}, ValueError, "sets the size itself", {"n": None}),
     ],

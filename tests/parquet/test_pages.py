@@ -160,7 +160,10 @@ def test_no_changed_byte_of_an_index_gives_other_rows():
 
 
 def test_no_changed_byte_of_a_footer_ends_the_process_or_gives_a_strange_error():
-    data, refused = written(pa.table({"number": [1, None], "list": [["a"], []]}), store_schema=False), 0
+    data, refused = (
+        written(pa.table({"number": [1, None], "list": [["a"], []]}), store_schema=False),
+        0,
+    )
     for offset in range(len(data) - len(PagedFile(pa.BufferReader(data))._footer), len(data)):
         for bit in (1, 2, 16, 128):
             try:

@@ -3,6 +3,7 @@
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from spark_reservoir.core.allocation import Parts
 from spark_reservoir.dataframe.engine import Call
 from spark_reservoir.dataframe.population import Population
 from spark_reservoir.dataframe.validity import names, values
@@ -19,10 +20,11 @@ def distinct(call: Call) -> Population:
     if groups:
         spans = clusters.groupBy(*ids).agg(F.count("*").alias(_GROUPS))
         for row in spans.where(F.col(_GROUPS) > 1).orderBy(*ids).head(1):
+            remedy = "use unit='rows', " * isinstance(call.design.quota, Parts)
             raise ValueError(
                 f"cluster column {names(population.id)} holds {values(row, ids)} in "
-                f"{row[_GROUPS]} groups of {names(population.by)}; drop by, or give each cluster "
-                f"one group, {_one_group_each(population)}"
+                f"{row[_GROUPS]} groups of {names(population.by)}; {remedy}drop by, or give each "
+                f"cluster one group, {_one_group_each(population)}"
             )
     return population.holding(clusters)
 

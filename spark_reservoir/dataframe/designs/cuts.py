@@ -15,13 +15,13 @@ from spark_reservoir.core.seeds import derive_seed, generator
 from spark_reservoir.dataframe import planner, validity
 from spark_reservoir.dataframe.census import DEALT, SIZE, Census
 from spark_reservoir.dataframe.designs import clusters
+from spark_reservoir.dataframe.designs.parts import check_enough_clusters, lasting_input
 from spark_reservoir.dataframe.engine import Call, NeedsPinError
 from spark_reservoir.dataframe.keys import KEY, TIE, as_uniform
 from spark_reservoir.dataframe.plans import cutoffs
 from spark_reservoir.dataframe.plans.cutoffs import CUTOFFS, RANKS, Cutoffs, cutoff, reaches
 from spark_reservoir.dataframe.reuse import Draws
 from spark_reservoir.spark.columns import extended, only_helpers, without_helpers
-from spark_reservoir.spark.pinning import Pins
 from spark_reservoir.spark.sql import Sql, any_null, literal
 
 # About this many ids are checked for repeats, besides those on which a part's size depends.
@@ -57,14 +57,12 @@ class Cut:
         number = F.expr(f"coalesce({cutoffs.count_reached(len(self.sizes) - 1)}, 0)")
         return without_helpers(extended(self.rows, {column: number}))
 
-    def handed_over(self, pins: Pins) -> "Cut":
-        """Keep whatever the parts read. Unpinned input stays as it is, so it is never copied."""
+    def handed_over(self) -> "Cut":
+        """Keep whatever the parts read."""
+        pins = self.call.pins
         if self.copies is not None:
             return replace(self, copies=[pins.hand_over(part) for part in self.copies])
-        call = self.call
-        if call.plan.pins_input:
-            rows = pins.hand_over(call.population.rows)
-            call = replace(call, population=call.population.holding(rows))
+        call = replace(self.call, population=lasting_input(self.call))
         return replace(self, call=call, cutoffs=self.cutoffs.handed_over(pins))
 
 
@@ -78,7 +76,7 @@ def draw(call: Call) -> Cut:
         units = population.holding(pins.pin(only_helpers(population.rows)))
     census = Census.take(units, pins)
     if isinstance(design.unit, Clusters):
-        _check_enough_clusters(census, shares)
+        check_enough_clusters(population, census.rows, shares)
     if plan.tests_keys:
         seed = Draws.of(units).unused_seed(call.seed, pins)
     else:
@@ -95,7 +93,7 @@ def draw(call: Call) -> Cut:
     cut = Cut(call, _find_cutoffs(call, census, ends), sizes)
     if population.has_unique_ids:
         _check_ids(cut, census.rows)
-    return cut if layout is None else _with_copies(cut, layout)
+    return (cut if layout is None else _with_copies(cut, layout)).handed_over()
 
 
 def _round_shares(census: Census, shares: Sequence[Fraction], seed: int) -> list[list[int]]:
@@ -147,16 +145,6 @@ def _layout(rows: DataFrame) -> tuple[int, int]:
     marks = rows.selectExpr("hash(spark_partition_id()) % 1000003 AS mark")
     ((count, mark),) = marks.selectExpr("count(*)", "coalesce(sum(mark), 0)").collect()
     return count, mark
-
-
-def _check_enough_clusters(census: Census, shares: Sequence[Fraction]) -> None:
-    parts = sum(map(bool, shares))
-    if 0 < census.rows < parts:
-        what = "parts" if census.population.design.returns_parts else "folds"
-        raise ValueError(
-            f"cluster column {validity.names(census.population.id)} has {census.rows} distinct "
-            f"values, too few for {parts} {what}; ask for fewer {what}, or add data"
-        )
 
 
 def _check_ids(cut: Cut, count: int) -> None:

@@ -48,7 +48,7 @@ class Request:
     @property
     def largest(self) -> int:
         quota = self.call.design.quota
-        return quota.n if isinstance(quota, Each) else self.quotas.largest
+        return quota.n if isinstance(quota, Each) and not self.counted else self.quotas.largest
 
     @property
     def extra(self) -> int:
