@@ -14,6 +14,7 @@ SUITES = [
     "dataframes",
     "objects",
     "features",
+    "pipelines",
     "stores",
     "parquet",
     "fetching",

@@ -51,10 +51,14 @@ def run(bench, data):
         {"sort": lambda: read(peers.sort(df, 1000, F.xxhash64(*ID)))},
         {"sort": 3},
     )
-    for name, identity, target in [("by id", ID, 2), ("no id", None, 1)]:
+    for name, options, target in [
+        ("by id", {"id": ID}, 2),
+        ("stable", {"id": ID, "stable": True, "seed": 1}, 2),
+        ("no id", {}, 1),
+    ]:
         bench.compare(
             f"80/20 split, {name}",
-            lambda identity=identity: read(*sr.split(df, [0.8, 0.2], id=identity)),
+            lambda options=options: read(*sr.split(df, [0.8, 0.2], **options)),
             {"randomSplit": lambda: read(*df.randomSplit([0.8, 0.2]))},
             {"randomSplit": target},
         )

@@ -2,6 +2,8 @@
 
 import time
 
+from pyspark.sql import functions as F
+
 import spark_reservoir as sr
 from benchmarks.stores import heap_mb
 from benchmarks.timing import read
@@ -29,6 +31,12 @@ def run(bench, data):
                 f"heap afterwards {before:.0f} MB to {after:.0f} MB",
             )
     rows = spark.range(0, 30_000_000, 1, 8)
+    if bench.wants(job := "5 folds by rows over 10M clusters, 30M rows"):
+        start, mixed = time.perf_counter(), rows.selectExpr("id div 3 AS c", "pmod(hash(id), 7) g")
+        folded = sr.assign_folds(mixed, 5, by="g", cluster="c", unit="rows")
+        seconds, cells = time.perf_counter() - start, folded.groupBy("g", "fold").count()
+        spread = cells.groupBy("g").agg(F.expr("max(count) - min(count)")).collect()
+        bench.note(job, f"{seconds:.3g} s; folds differ by {max(row[1] for row in spread)} rows")
     for job, group, n, expected in [
         ("2 in each of 10M groups, 30M rows", "id % 10000000", 2, 20_000_000),
         ("1M from a group with 99% of 30M rows", "id % 100 > 0", 1_000_000, 1_300_000),

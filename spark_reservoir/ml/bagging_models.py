@@ -1,6 +1,6 @@
 """Fitted ensembles. Each member adds its own steps to the query, so scoring stays in the JVM."""
 
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 
 from pyspark.ml import Model
 from pyspark.ml.functions import array_to_vector, vector_to_array
@@ -14,11 +14,15 @@ from pyspark.ml.param.shared import (
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
+from spark_reservoir.core.checks import check_size
 from spark_reservoir.ml import vectors
 from spark_reservoir.ml.labels import nominal
 from spark_reservoir.ml.stage import Stage, accessors, param, value_of
 from spark_reservoir.ml.subsets import Task
 from spark_reservoir.spark.columns import check_new_column, extended, helper, without_helpers
+from spark_reservoir.spark.session import with_columns_of, with_short_plan
+
+M = TypeVar("M", bound="BaggingModel")
 
 OUTPUTS: dict[Task, list[str]] = {
     "classification": ["rawPredictionCol", "probabilityCol", "predictionCol"],
@@ -28,6 +32,7 @@ OUTPUTS: dict[Task, list[str]] = {
 _OTHER_OUTPUTS = ["leafCol", "varianceCol", "linkPredictionCol", "quantilesCol"]
 # For each of OUTPUTS, its values and its metadata.
 _Outputs = dict[str, tuple[Column, dict[str, Any]]]
+_MEMBERS_PER_PLAN = 5
 _FEATURES, _SUM = helper("features"), helper("sum")
 
 
@@ -53,6 +58,16 @@ class BaggingModel(Model, Stage, HasFeaturesCol, HasPredictionCol):
     def numFeatures(self) -> int:
         return int(self.getOrDefault(self.inputSize))
 
+    def first(self: M, count: int) -> M:
+        """The ensemble of only the first members, to see how many are worth their cost."""
+        check_size("count", count, minimum=1)
+        fewer = self.copy()
+        fewer.models = self.models[:count]
+        for name in ("memberSubsets", "memberClasses"):
+            if self.hasParam(name):
+                fewer.setParams(**{name: self.getOrDefault(name)[:count]})
+        return fewer
+
     def _transform(self, dataset: DataFrame) -> DataFrame:
         names = {key: name for key in OUTPUTS[self._TASK] if (name := value_of(self, key))}
         for key, name in names.items():
@@ -70,9 +85,11 @@ class BaggingModel(Model, Stage, HasFeaturesCol, HasPredictionCol):
             params = {model.getParam(k): name for k, name in columns.items() if model.hasParam(k)}
             rows = model.transform(rows, params)
             scores.append(score)
+            if len(scores) % _MEMBERS_PER_PLAN == 0:
+                rows = with_short_plan(rows)
         rows, outputs = self._combined(rows, scores)
         added = (outputs[key][0].alias(n, metadata=outputs[key][1]) for key, n in names.items())
-        return without_helpers(rows.select("*", *added))
+        return with_columns_of(dataset, without_helpers(rows.select("*", *added)))
 
     def _score_of(self, model: Any) -> str:
         return "predictionCol"

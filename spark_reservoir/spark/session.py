@@ -2,9 +2,11 @@
 
 import re
 import threading
+import weakref
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
+from uuid import uuid4
 
 import pyspark
 from pyspark.sql import DataFrame, SparkSession
@@ -94,6 +96,23 @@ def input_files(df: DataFrame) -> set[str]:
     # PySpark's own method makes a round trip to the JVM for each file.
     text = fresh.sparkSession._jvm.scala.runtime.ScalaRunTime.stringOf(fresh._jdf.inputFiles())
     return set(text.removeprefix("Array(").removesuffix(")").split(", "))
+
+
+def with_short_plan(df: DataFrame) -> DataFrame:
+    """The same rows. A Connect client can send only about 30 nested steps, so a view holds them."""
+    if not is_connect(df):
+        return df
+    spark, name = df.sparkSession, f"spark_reservoir_{uuid4().hex}"
+    df.createTempView(name)
+    view: Any = spark.table(name)
+
+    def drop() -> None:
+        with suppress(Exception):  # the session may have ended
+            spark.catalog.dropTempView(name)
+
+    # Every DataFrame made from the view holds its plan.
+    weakref.finalize(view._plan, drop).atexit = False
+    return cast(DataFrame, view)
 
 
 def with_columns_of(source: DataFrame, result: DataFrame) -> DataFrame:

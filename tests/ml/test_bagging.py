@@ -19,7 +19,7 @@ from pyspark.ml.tuning import CrossValidator, CrossValidatorModel
 from pyspark.sql import functions as F
 
 from spark_reservoir import ml
-from spark_reservoir.ml import BaggingClassifier, BaggingRegressor
+from spark_reservoir.ml import BaggingClassifier, BaggingRegressor, bagging_models
 from spark_reservoir.ml.vectors import sliced
 
 
@@ -61,13 +61,16 @@ def test_probabilities_are_averaged_and_the_pipeline_is_saved(df, tmp_path):
     assert column(loaded.transform(df), "rawPrediction") == pytest.approx(2 * expected)
 
 
-def test_predictions_are_averaged_under_the_estimator_s_names(df):
+def test_predictions_are_averaged_under_the_estimator_s_names(df, monkeypatch):
+    monkeypatch.setattr(bagging_models, "_MEMBERS_PER_PLAN", 1)
     tree = DecisionTreeRegressor(labelCol="a", predictionCol="guess", maxDepth=1, varianceCol="v")
     model = BaggingRegressor(estimator=tree, numEstimators=2, strategy=2).fit(df)
     scored = model.transform(df)
     assert scored.columns == [*df.columns, "guess"]
     expected = np.mean(list(each_member(model, df, "guess")), axis=0)
     assert column(scored, "guess") == pytest.approx(expected)
+    alone = next(each_member(model, df, "guess"))
+    assert column(model.first(1).transform(df), "guess") == pytest.approx(alone)
     assert len({member.getSeed() for member in model.models}) == 2
 
 
@@ -170,5 +173,4 @@ def test_it_is_as_accurate_as_scikit_learn_s_bagging(spark, name, gap):
     score = judge.evaluate(
         ours.setStrategy(0.8).fit(df.where("NOT test")).transform(df.where("test"))
     )
-    print(name, score, theirs.score(x[test], y[test]))
     assert score > theirs.score(x[test], y[test]) - gap
