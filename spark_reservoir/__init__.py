@@ -11,9 +11,10 @@ if TYPE_CHECKING:
     from spark_reservoir.core.merge import merge_samples
     from spark_reservoir.core.reservoir import Reservoir, reservoir_sample_and_count
     from spark_reservoir.core.weighted import WeightedReservoir
+    from spark_reservoir.estimating import estimate
     from spark_reservoir.parquet_sampling import sample_parquet
     from spark_reservoir.rdd import sample_partitions, sample_rdd, sample_rdd_by_key
-    from spark_reservoir.sampling import balance, sample
+    from spark_reservoir.sampling import balance, sample, sample_budget, sample_pps, shuffle
     from spark_reservoir.splitting import assign_folds, split
     from spark_reservoir.store.sample_store import SampleStore
 
@@ -25,14 +26,18 @@ __all__ = [
     "WeightedReservoir",
     "assign_folds",
     "balance",
+    "estimate",
     "merge_samples",
     "reservoir_sample_and_count",
     "sample",
     "sample_batches",
+    "sample_budget",
     "sample_parquet",
     "sample_partitions",
+    "sample_pps",
     "sample_rdd",
     "sample_rdd_by_key",
+    "shuffle",
     "split",
 ]
 
@@ -42,14 +47,18 @@ _MODULES = {
     "WeightedReservoir": "core.weighted",
     "assign_folds": "splitting",
     "balance": "sampling",
+    "estimate": "estimating",
     "merge_samples": "core.merge",
     "reservoir_sample_and_count": "core.reservoir",
     "sample": "sampling",
     "sample_batches": "core.batches",
+    "sample_budget": "sampling",
     "sample_parquet": "parquet_sampling",
     "sample_partitions": "rdd",
+    "sample_pps": "sampling",
     "sample_rdd": "rdd",
     "sample_rdd_by_key": "rdd",
+    "shuffle": "sampling",
     "split": "splitting",
 }
 

@@ -1,16 +1,18 @@
-"""`sample` and `balance`."""
+"""`sample`, `balance`, `sample_pps`, `sample_budget` and `shuffle`."""
 
 from collections.abc import Callable, Mapping
 from typing import Any, Literal
 
-from pyspark.sql import DataFrame
+from pyspark.sql import Column, DataFrame
 
 from spark_reservoir.core.checks import check_share
 from spark_reservoir.core.design import Design
 from spark_reservoir.core.seeds import resolve_seed
 from spark_reservoir.dataframe import engine
-from spark_reservoir.dataframe.designs import replacement
+from spark_reservoir.dataframe.designs import budget as by_budget
+from spark_reservoir.dataframe.designs import pps, replacement
 from spark_reservoir.dataframe.designs import sample as without_replacement
+from spark_reservoir.dataframe.designs import shuffle as by_key
 from spark_reservoir.spark.columns import ColumnOrName, Columns
 from spark_reservoir.spark.frames import Frame, unwrap
 from spark_reservoir.spark.session import described
@@ -18,16 +20,20 @@ from spark_reservoir.spark.session import described
 
 def sample(
     df: Frame,
-    n: int | Mapping[Any, int] | None = None,
+    n: int | Mapping[Any, int] | Column | None = None,
     *,
     fraction: float | Mapping[Any, float] | None = None,
     by: Columns | None = None,
-    allocation: Literal["each", "proportional"] = "each",
+    allocation: Literal["each", "proportional", "equal"] | Column = "each",
+    min_per_group: int | None = None,
+    max_per_group: int | None = None,
     weight: ColumnOrName | None = None,
     replace: bool = False,
+    oversample: bool = False,
     id: Columns | None = None,
     cluster: Columns | None = None,
     inclusion_col: str | None = None,
+    draw_col: str | None = None,
     seed: int | None = None,
     lazy: bool = False,
 ) -> Frame:
@@ -40,18 +46,22 @@ def sample(
     40
 
     Args:
-        n: Rows to draw; with `by`, rows per group, or `{group: rows}`. A population with fewer
-            rows gives all of them.
+        n: Rows to draw; with `by`, rows per group, `{group: rows}`, or an aggregate that gives each
+            group's rows. A population with fewer rows gives all of them.
         fraction: In place of n, exactly this share of the rows, rounded half up. With `by` it is
             allocated proportionally, or given as `{group: share}`.
         by: The columns whose values form groups. Null and NaN are groups like any other.
-        allocation: "proportional" makes n the total, shared in proportion to the groups' sizes.
-            Each share is rounded up or down at random, so that every row has a chance.
+        allocation: Makes n a total for the groups to share: "proportional" to their sizes, "equal",
+            or in proportion to an aggregate. Each share is rounded up or down at random.
+        min_per_group, max_per_group: Bounds on each group's share of such a total.
         weight: Each draw picks a row in proportion to its weight among the rows left.
         replace: Make the draws independent, so a row can appear more than once.
+        oversample: Fill a quota above its group's size by repeating every row equally often.
         id: Columns that identify a row. The result then depends on ids and not on row order.
         cluster: Draw n distinct values of these columns, and return all of their rows.
-        inclusion_col: Add a column p such that sum(x / p) estimates a total without bias.
+        inclusion_col: Add a column p such that sum(x / p) estimates a total without bias. It also
+            records the design, for `estimate`.
+        draw_col: With `replace`, add a column that numbers each group's draws from 0.
         seed: Any int. None draws a fresh one.
         lazy: Return a plan and pin nothing. It holds still only with `id` or a fixed row order.
 
@@ -63,8 +73,12 @@ def sample(
         fraction=fraction,
         by=by,
         allocation=allocation,
+        min_per_group=min_per_group,
+        max_per_group=max_per_group,
         weight=weight,
         replace=replace,
+        oversample=oversample,
+        draw_col=draw_col,
         id=id,
         cluster=cluster,
         inclusion_col=inclusion_col,
@@ -77,6 +91,7 @@ def balance(
     by: Columns,
     *,
     ratio: float = 1,
+    oversample: bool = False,
     id: Columns | None = None,
     inclusion_col: str | None = None,
     seed: int | None = None,
@@ -87,11 +102,84 @@ def balance(
     >>> balance(df, "fraud", ratio=2, seed=1).count()
     90
 
+    With `oversample` nothing is cut, and each group grows to at least the largest / `ratio`.
     The other arguments are those of `sample`. A null label is a ValueError, since one stray null
     would shrink every class.
     """
     check_share("ratio", ratio)  # None would ask for a plain sample
-    return draw(df, Design.sample(ratio=ratio, by=by, id=id, inclusion_col=inclusion_col), seed)
+    design = Design.sample(
+        ratio=ratio, by=by, oversample=oversample, id=id, inclusion_col=inclusion_col
+    )
+    return draw(df, design, seed)
+
+
+def sample_pps(
+    df: Frame,
+    n: int | Mapping[Any, int],
+    weight: ColumnOrName,
+    *,
+    by: Columns | None = None,
+    id: Columns | None = None,
+    cluster: Columns | None = None,
+    inclusion_col: str | None = None,
+    seed: int | None = None,
+) -> Frame:
+    """Draw exactly n rows, each with a chance exactly in proportion to its weight.
+
+    >>> invoices = spark.range(1, 5).selectExpr("pow(10, id) AS amount")
+    >>> drawn = sample_pps(invoices, 2, "amount", inclusion_col="p", seed=1)
+    >>> drawn.where("p = 1").first().amount
+    10000.0
+
+    A row's chance is min(1, c × weight), with the c that makes the chances add up to n. So the
+    heaviest rows can be certain. The other arguments are those of `sample`.
+    """
+    design = Design.pps(n, weight, by=by, id=id, cluster=cluster, inclusion_col=inclusion_col)
+    return draw(df, design, seed)
+
+
+def sample_budget(
+    df: Frame,
+    budget: float | Mapping[Any, float],
+    cost: ColumnOrName,
+    *,
+    by: Columns | None = None,
+    oversample: bool = False,
+    id: Columns | None = None,
+    inclusion_col: str | None = None,
+    seed: int | None = None,
+) -> Frame:
+    """Take rows in random order, and stop before the first that would pass the budget.
+
+    >>> texts = spark.range(1000).selectExpr("id % 2 AS source", "30 AS tokens")
+    >>> sample_budget(texts, {0: 100, 1: 600}, "tokens", by="source", seed=1).count()
+    23
+
+    With `by`, each group has the budget, or its own from a dict. With `oversample`, whole passes
+    over a group come first, while they fit. A row that alone costs more than its budget is a
+    ValueError. The other arguments are those of `sample`.
+    """
+    design = Design.budget(
+        budget, cost, by=by, oversample=oversample, id=id, inclusion_col=inclusion_col
+    )
+    return draw(df, design, seed)
+
+
+def shuffle(df: Frame, *, id: Columns | None = None, seed: int | None = None) -> Frame:
+    """Return all rows in a random order, which every action then follows.
+
+    >>> sorted(row.id for row in shuffle(spark.range(3), seed=1).collect())
+    [0, 1, 2]
+
+    With `id`, the order depends on the ids and not on the input's order, and Parquet files read by
+    path are not copied. Other input is pinned.
+    """
+    rows, wrap = unwrap(df)
+    with (
+        described(rows.sparkSession, "shuffle"),
+        engine.run(rows, Design.shuffle(id=id), resolve_seed(seed), by_key.draw) as (shuffled, _),
+    ):
+        return wrap(shuffled)
 
 
 def draw(df: Frame, design: Design, seed: int | None, lazy: bool = False) -> Frame:
@@ -106,4 +194,6 @@ def draw(df: Frame, design: Design, seed: int | None, lazy: bool = False) -> Fra
 
 
 def method_for(design: Design) -> Callable[[engine.Call], DataFrame]:
+    if design.purpose in ("pps", "budget"):
+        return pps.draw if design.purpose == "pps" else by_budget.draw
     return replacement.draw if design.repeats else without_replacement.draw

@@ -9,9 +9,9 @@ from spark_reservoir.core.allocation import Parts, Ranges, RowShares
 from spark_reservoir.core.design import Design
 from spark_reservoir.core.seeds import resolve_seed
 from spark_reservoir.dataframe import engine
-from spark_reservoir.dataframe.designs import cuts, row_shares
-from spark_reservoir.dataframe.designs import stable as by_range
-from spark_reservoir.dataframe.designs.parts import Numbered
+from spark_reservoir.dataframe.designs.splits import cuts, row_shares
+from spark_reservoir.dataframe.designs.splits import stable as by_range
+from spark_reservoir.dataframe.designs.splits.parts import Numbered
 from spark_reservoir.spark.columns import Columns, check_new_column
 from spark_reservoir.spark.frames import Frame, unwrap
 from spark_reservoir.spark.session import described

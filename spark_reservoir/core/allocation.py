@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from fractions import Fraction
-from math import floor
+from math import ceil, floor
 from random import Random
 from typing import Any
 
@@ -11,6 +11,8 @@ from spark_reservoir.core.rounding import round_half_up
 
 # More rows than any table has, with room left in a long to add to it.
 ALL = 2**61
+# Every copy of a row is built, so asking for more than this is far more likely a slip than a wish.
+MAX_REPEATED = 10**10
 
 # For each group size, in ascending order, how many groups have it.
 Sizes = Mapping[int, int]
@@ -53,6 +55,32 @@ class Proportional:
     total: Amount
 
 
+@dataclass(frozen=True, eq=False)
+class Scored:
+    """The groups share one total in proportion to scores, each between two bounds."""
+
+    total: Amount
+    # "proportional", "equal", or an aggregate that only an engine can evaluate.
+    score: Any
+    least: int
+    most: int | None
+
+
+@dataclass(frozen=True, eq=False)
+class Computed:
+    """An aggregate gives each group's quota."""
+
+    score: Any
+
+
+@dataclass(frozen=True, eq=False)
+class Budget:
+    """Every group, or each listed one, gives rows until their cost would pass its limit."""
+
+    cost: Any
+    limit: Fraction | Mapping[Any, Fraction]
+
+
 @dataclass(frozen=True)
 class Listed:
     """Each listed group gives its own amount, and the other groups give none."""
@@ -76,6 +104,10 @@ class Balanced:
             )
         return min(floor(self.ratio * smallest), ALL)
 
+    def grown(self, sizes: Sizes) -> int:
+        """With oversampling nothing is cut, and every group grows to at least this."""
+        return min(ceil(max(sizes, default=0) / self.ratio), ALL)
+
 
 @dataclass(frozen=True)
 class Parts:
@@ -94,7 +126,12 @@ class RowShares(Parts):
     """The shares count rows, while clusters stay whole."""
 
 
-Quota = Each | Proportional | Listed | Balanced | Parts
+Quota = Each | Proportional | Scored | Computed | Budget | Listed | Balanced | Parts
+
+
+def check_repeated(option: str, rows: int) -> None:
+    if rows > MAX_REPEATED:
+        raise ValueError(f"{option} was asked for {rows:,} rows; ask for at most {MAX_REPEATED:,}")
 
 
 def share_out(total: int, sizes: Sizes, rng: Random) -> list[int]:

@@ -16,6 +16,11 @@ def describe(value: object) -> str:
     return f"a {kind.__module__}.{kind.__qualname__}".replace("builtins.", "")
 
 
+def is_column(value: object) -> bool:
+    """Whether it is a Spark Column, without importing PySpark."""
+    return type(value).__name__ == "Column" and type(value).__module__.startswith("pyspark")
+
+
 def check_int(name: str, value: Any, remedy: str) -> int:
     """Accept Python and NumPy integers. True and 3.0 are usually slips, so they are refused."""
     if isinstance(value, bool) or not hasattr(value, "__index__"):

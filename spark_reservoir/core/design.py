@@ -1,32 +1,31 @@
 """`Design`: what is drawn, apart from how. It alone refuses combinations that cannot be right."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any, Literal
 
+from spark_reservoir.core import arguments
 from spark_reservoir.core.allocation import (
     ALL,
-    Amount,
     Balanced,
+    Budget,
+    Computed,
     Each,
     Listed,
     Parts,
-    Proportional,
     Quota,
     Ranges,
-    Rows,
     RowShares,
-    Share,
+    Scored,
 )
-from spark_reservoir.core.checks import check_flag, check_share, check_size, describe
+from spark_reservoir.core.checks import check_flag, is_column
 from spark_reservoir.core.seeds import derive_seed
 
 # Columns as the caller named them. Only an engine can look them up.
 Named = Any
 
-# Every group carries a cut-off for each part.
-MAX_PARTS = 1_000
+Purpose = Literal["sample", "pps", "budget", "shuffle", "split", "folds", "store", "members"]
 
 
 @dataclass(frozen=True)
@@ -83,17 +82,23 @@ class Design:
     repeats: bool = False
     # The name of a column to add, with each row's chance p.
     inclusion_col: str | None = None
-    purpose: Literal["sample", "split", "folds", "store", "members"] = "sample"
+    purpose: Purpose = "sample"
+    # Whether a quota above its group's size is filled with whole copies of the group.
+    oversample: bool = False
+    # The name of a column to add, which numbers independent draws.
+    draw_col: str | None = None
     # How many independent samples are drawn.
     members: int = 1
 
     def __post_init__(self) -> None:
         check_flag("replace", self.repeats)
+        check_flag("oversample", self.oversample)
         given = {
             "weight": self.weighted,
             "replace": self.repeats,
             "id": isinstance(self.unit, Ids),
-            "cluster": isinstance(self.unit, Clusters),
+            "oversample": self.oversample,
+            "a budget's oversample": self.oversample and isinstance(self.quota, Budget),
             "inclusion_col": self.inclusion_col is not None,
         }
         for first, second, remedy in _REFUSED:
@@ -101,10 +106,14 @@ class Design:
                 raise ValueError(f"{first} cannot be combined with {second}; {remedy}")
         if isinstance(self.quota, Balanced) and not self.grouped:
             raise ValueError("balance needs the classes; set by to the label column")
-        if isinstance(self.quota, Listed) and not self.grouped:
+        if self.draw_col is not None and not self.repeats:
+            raise ValueError("draw_col numbers independent draws; add replace=True, or drop it")
+        listed = isinstance(self.quota, Listed) and self.quota.argument
+        if isinstance(self.quota, Budget) and isinstance(self.quota.limit, Mapping):
+            listed = "budget"
+        if listed and not self.grouped:
             raise ValueError(
-                f"{self.quota.argument} is a dict of groups, but by is missing; "
-                "name the group column"
+                f"{listed} is a dict of groups, but by is missing; name the group column"
             )
 
     @classmethod
@@ -115,41 +124,73 @@ class Design:
         fraction: Any = None,
         ratio: Any = None,
         by: Named = None,
-        allocation: object = "each",
+        allocation: Any = "each",
+        min_per_group: Any = None,
+        max_per_group: Any = None,
         weight: Named = None,
         replace: Any = False,
+        oversample: Any = False,
         id: Named = None,
         cluster: Named = None,
         inclusion_col: str | None = None,
+        draw_col: str | None = None,
     ) -> "Design":
         """Read the arguments of `sample`, or those of `balance` if there is a `ratio`."""
         quota: Quota
         if ratio is None:
-            quota = _quota(n, fraction, allocation, by is not None, replace)
+            bounds, repeats = (min_per_group, max_per_group), replace or oversample
+            quota = arguments.quota(n, fraction, allocation, bounds, by is not None, repeats)
         else:
             sized = {"n": n, "fraction": fraction, "weight": weight, "cluster": cluster}
-            others = [name for name, value in sized.items() if value is not None]
-            others += ["allocation"] * (allocation != "each") + ["replace"] * bool(replace)
-            if others:
-                raise ValueError(
-                    f"balance sets the size itself; drop it, or drop {' and '.join(others)}"
-                )
-            quota = Balanced(check_share("ratio", ratio))
-            if not quota.ratio:
-                raise ValueError("ratio is 0, which keeps no rows; use 1 for groups of equal size")
+            sized |= {"min_per_group": min_per_group, "max_per_group": max_per_group}
+            others = {name: value is not None for name, value in sized.items()}
+            others |= {"allocation": is_column(allocation) or allocation != "each"}
+            quota = arguments.balanced(ratio, {**others, "replace": replace})
         key = Uniform() if weight is None else Weighted(weight)
-        return cls(quota, by, _unit(id, cluster), key, replace, inclusion_col)
+        unit = _unit(id, cluster)
+        return cls(quota, by, unit, key, replace, inclusion_col, "sample", oversample, draw_col)
+
+    @classmethod
+    def pps(
+        cls,
+        n: Any,
+        weight: Named,
+        *,
+        by: Named = None,
+        id: Named = None,
+        cluster: Named = None,
+        inclusion_col: str | None = None,
+    ) -> "Design":
+        if n is None or weight is None:
+            raise TypeError("sample_pps needs both n and weight; use sample for equal chances")
+        quota = arguments.quota(n, None, "each", (None, None), by is not None, repeats=False)
+        return cls(quota, by, _unit(id, cluster), Weighted(weight), False, inclusion_col, "pps")
+
+    @classmethod
+    def budget(
+        cls,
+        budget: object,
+        cost: Named,
+        *,
+        by: Named = None,
+        oversample: Any = False,
+        id: Named = None,
+        inclusion_col: str | None = None,
+    ) -> "Design":
+        quota, unit = arguments.budget(budget, cost), _unit(id, None)
+        return cls(quota, by, unit, Uniform(), False, inclusion_col, "budget", oversample)
+
+    @classmethod
+    def shuffle(cls, *, id: Named = None) -> "Design":
+        return cls(Each(ALL), unit=_unit(id, None), purpose="shuffle")
 
     @classmethod
     def split(cls, shares: object, **options: Any) -> "Design":
-        return cls._of_parts(_shares(shares), "split", **options)
+        return cls._of_parts(arguments.shares(shares), "split", **options)
 
     @classmethod
     def folds(cls, folds: object, **options: Any) -> "Design":
-        count = check_size("folds", folds, minimum=2, remedy="use a number such as 5")
-        if count > MAX_PARTS:
-            raise ValueError(f"folds is {count}; use at most {MAX_PARTS}")
-        return cls._of_parts((Fraction(1, count),) * count, "folds", **options)
+        return cls._of_parts(arguments.folds(folds), "folds", **options)
 
     @classmethod
     def _of_parts(
@@ -213,11 +254,33 @@ class Design:
         return isinstance(self.unit, Positions)
 
     @property
+    def may_repeat(self) -> bool:
+        return self.repeats or self.oversample
+
+    @property
+    def takes_first_n(self) -> bool:
+        """Whether every group simply gives its n smallest keys."""
+        simple = self.purpose in ("sample", "store") and not self.may_repeat
+        return simple and isinstance(self.quota, Each)
+
+    @property
+    def aggregate(self) -> tuple[str, Named] | None:
+        """The argument that is an aggregate to be worked out for each group, and its value."""
+        if isinstance(self.quota, Scored | Computed) and is_column(self.quota.score):
+            return "n" if isinstance(self.quota, Computed) else "allocation", self.quota.score
+        return None
+
+    @property
+    def keeps_all_rows(self) -> bool:
+        """Whether the result is a view of the input, which is read long after the call."""
+        return isinstance(self.quota, Parts) or self.purpose == "shuffle"
+
+    @property
     def needs_sizes(self) -> bool:
         """Whether a quota, a rate or p is worked out from the groups' sizes or total weights."""
-        if not isinstance(self.quota, Each) or self.repeats or self.purpose == "members":
+        if not self.takes_first_n:
             return True
-        return self.inclusion_col is not None and (not self.weighted or self.quota.n == 1)
+        return self.inclusion_col is not None and (not self.weighted or self.quota == Each(1))
 
     @property
     def needs_runner_up(self) -> bool:
@@ -230,16 +293,16 @@ class Design:
     @property
     def keys_follow_group(self) -> bool:
         """Whether a key also depends on the group's value, so other groups mean other keys."""
-        return self.grouped and self.purpose == "sample"
+        return self.grouped and self.purpose in ("sample", "pps", "budget")
 
     @property
     def tolerates_a_stretch(self) -> bool:
         """Whether keys that fill one stretch of (0, 1) evenly are as good as fresh ones.
 
-        Weights compare keys by size and not only by rank, so they need all of it. Groups too small
-        to show a stretch could hide an overlap, which only a split accepts, to keep its rows.
+        Weights and budgets use a key's size and not only its rank, so they need all of it. Groups
+        too small to show a stretch could hide an overlap, which only a split accepts.
         """
-        return self.plain or isinstance(self.quota, Parts)
+        return (self.plain and self.purpose != "budget") or isinstance(self.quota, Parts)
 
     @property
     def counts_input(self) -> bool:
@@ -255,16 +318,17 @@ class Design:
         if self.purpose == "store":
             return seed  # a store has already made it from the batch id
         seed = derive_seed(seed, "stable " * self.stable + self.purpose)
-        if self.purpose != "sample" or self.plain:
+        if self.purpose not in ("sample", "budget") or self.plain:
             return seed
         return derive_seed(seed, "grouped" * self.grouped, "weighted" * self.weighted)
 
 
 _REFUSED = [
-    ("weight", "cluster", "sample a table of the clusters and their weights, then join"),
     ("replace", "id", "drop id, since the same seed repeats the draws on the same input"),
-    ("replace", "cluster", "sample the distinct clusters with replacement, then join"),
     ("replace", "inclusion_col", "drop one, since a row can be drawn more than once"),
+    ("oversample", "replace", "drop one, since each is a way to repeat rows"),
+    ("oversample", "weight", "use replace=True for weighted draws that repeat rows"),
+    ("a budget's oversample", "inclusion_col", "drop one, since a row is taken more than once"),
 ]
 
 
@@ -274,50 +338,3 @@ def _unit(id: Named, cluster: Named) -> Unit:
     if id is not None:
         raise ValueError("id cannot be combined with cluster, whose values are the ids; drop id")
     return Clusters(cluster)
-
-
-def _quota(n: Any, fraction: Any, allocation: object, grouped: bool, repeats: bool) -> Quota:
-    if (n is None) == (fraction is None):
-        raise ValueError(
-            "give either n or fraction, such as n=1000 or fraction=0.01"
-            + ("" if n is None else f"; got n={n!r} and fraction={fraction!r}")
-        )
-    if allocation not in ("each", "proportional"):
-        raise ValueError(f"allocation must be 'each' or 'proportional', got {allocation!r}")
-    name, given = ("n", n) if fraction is None else ("fraction", fraction)
-    listed = isinstance(given, Mapping)
-    if allocation != "each" and (listed or not grouped):
-        raise ValueError(
-            f"allocation={allocation!r} shares one total among groups; "
-            + (f"drop it, or make {name} a number" if listed else "add by, or drop it")
-        )
-
-    def amount(label: str, value: object) -> Amount:
-        if fraction is None:
-            remedy = "use a count of rows, or fraction for a share"
-            return Rows(min(check_size(label, value, remedy=remedy), ALL))
-        share = check_share(label, value)
-        if share > 1 and not repeats:
-            raise ValueError(f"{label} is {value}, above 1; use n for a count, or replace=True")
-        return Share(share)
-
-    if listed:
-        return Listed(name, {key: amount(f"{name}[{key!r}]", given[key]) for key in given})
-    total = amount(name, given)
-    each = isinstance(total, Rows) and allocation == "each"
-    return Each(int(total.value)) if each else Proportional(total)
-
-
-def _shares(given: object) -> tuple[Fraction, ...]:
-    if not isinstance(given, Iterable) or isinstance(given, str | set):
-        raise TypeError(
-            f"shares must be a list or a dict, got {describe(given)}; use one such as [0.8, 0.2]"
-        )
-    named = given.items() if isinstance(given, Mapping) else enumerate(given)
-    parts = [check_share(f"shares[{name!r}]", share) for name, share in named]
-    if not any(parts):
-        raise ValueError(f"shares has nothing above 0, got {given!r}; use such as [0.8, 0.2]")
-    if len(parts) > MAX_PARTS:
-        raise ValueError(f"shares has {len(parts)} parts; use at most {MAX_PARTS}")
-    total = sum(parts)
-    return tuple(part / total for part in parts)

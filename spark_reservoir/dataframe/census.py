@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from pyspark.sql import DataFrame
+from pyspark.sql import Column, DataFrame
 
 from spark_reservoir.dataframe import planner, validity
 from spark_reservoir.dataframe.histograms import BEFORE, histogram
@@ -16,6 +16,7 @@ SIZE = helper("size")  # the rows that can be drawn, so not those of weight zero
 MASS = helper("mass")  # the sum of the weights
 SQUARES = helper("squares")  # the sum of their squares
 SHRUNK_MASS = helper("shrunk_mass")  # MASS × _SHRINK, which cannot overflow
+SCORE = helper("score")  # the design's aggregate, if it has one
 DEALT = helper("dealt")
 
 _SHRINK = 2.0**-64
@@ -53,8 +54,8 @@ class Census:
     def take(cls, population: Population, pins: Pins) -> "Census":
         if not population.groups:
             return cls._of_one_group(population)
-        groups, weight = population.groups, population.weight
-        facts = _WEIGHT_FACTS if weight else {SIZE: "count(*)"}
+        groups, facts = population.groups, _facts(population)
+        weight = population.weight or population.cost
         table = pins.pin(population.packed(population.rows).groupBy(*groups).agg(*aliased(facts)))
         summary = {
             _GROUPS: "count(*)",
@@ -65,7 +66,7 @@ class Census:
         classes = table.groupBy(SIZE).agg(*aliased(summary)).collect()
         if weight:
             for extremes in classes:
-                validity.check_weights(weight, extremes)
+                validity.check_weights(population, extremes)
         sizes = dict(sorted((row[SIZE], row[_GROUPS]) for row in classes if row[SIZE]))
         strata = Lookup(
             table.where(f"{SIZE} > 0"),
@@ -79,14 +80,15 @@ class Census:
 
     @classmethod
     def _of_one_group(cls, population: Population) -> "Census":
-        if population.weight:
-            (found,) = population.packed(population.rows).select(*aliased(_WEIGHT_FACTS)).collect()
-            validity.check_weights(population.weight, found)
+        if len(wanted := _facts(population)) > 1:
+            (found,) = population.packed(population.rows).select(*aliased(wanted)).collect()
+            validity.check_weights(population, found)
             facts = found.asDict()
         else:
             facts = {SIZE: population.size}
         # Spark's optimiser evaluates a table of literals by itself, with no job.
         row = {name: literal(value) for name, value in facts.items()}
+        row |= {SCORE: f"double({row[SCORE]})"} if SCORE in row else {}
         table = population.rows.sparkSession.sql("VALUES (0)").select(*aliased(row))
         sizes = {facts[SIZE]: 1} if facts[SIZE] else {}
         return cls(
@@ -131,3 +133,12 @@ class Census:
         cells = Lookup(histogram(table, [SIZE], [_CELL]), [SIZE, _CELL], length, has_null=False)
         turn = f"{BEFORE} + row_number() OVER (PARTITION BY {SIZE}, {_CELL} {order})"
         return extended(cells.attach(table, [BEFORE]), {_TURN: turn})
+
+
+def _facts(population: Population) -> dict[str, Column | Sql]:
+    facts: dict[str, Column | Sql] = {SIZE: "count(*)"}
+    if population.weight:
+        facts |= _WEIGHT_FACTS
+    if population.cost:
+        facts |= {MASS: _WEIGHT_FACTS[MASS], **validity.WEIGHT_EXTREMES}
+    return facts if population.score is None else {**facts, SCORE: population.score}

@@ -33,12 +33,21 @@ class Call:
     pins: Pins
     # The design's own seed, made from the caller's.
     seed: int
+    given_seed: int
     # It is there if the plan may fetch rows.
     fetcher: Fetcher | None = None
 
     @property
     def design(self) -> Design:
         return self.population.design
+
+    def narrowed(self, keyed: DataFrame, chosen: int) -> DataFrame:
+        """Leave out the columns that are quicker to fetch for about this many chosen rows."""
+        return self.fetcher.narrowed(keyed, chosen) if self.fetcher else keyed
+
+    def completed(self, rows: DataFrame) -> DataFrame:
+        """Give the chosen rows any columns that were left out."""
+        return self.fetcher.completed(rows, self.pins) if self.fetcher else rows
 
 
 @contextmanager
@@ -50,12 +59,12 @@ def run(
     No reading of a plan can foresee everything, since the cores or the files can change between
     two jobs. So a draw checks its own rows, and if they show a change it runs again on a pin.
     """
-    population, seed = Population.of(df, design), design.key_seed(seed)
+    population = Population.of(df, design)
     facts = population.facts()
     plan = planner.choose(design, facts, lazy)
     with Pins() if plan.pins else NoPins() as pins:
         fetcher = Fetcher(df, facts) if plan.may_fetch else None
-        call = Call(population, plan, pins, seed, fetcher)
+        call = Call(population, plan, pins, design.key_seed(seed), seed, fetcher)
         try:
             try:
                 drawn = _attempt(call, facts, draw)
@@ -63,7 +72,7 @@ def run(
                 drawn = _attempt(replace(call, fetcher=None), facts, draw)
         except NeedsPinError:
             plan = planner.choose(design, facts, lazy, moved=True)
-            drawn = _attempt(Call(population, plan, pins, seed), facts, draw)
+            drawn = _attempt(replace(call, plan=plan, fetcher=None), facts, draw)
         yield drawn, pins
 
 

@@ -6,7 +6,7 @@ from pyspark.sql import DataFrame
 
 from spark_reservoir.spark.columns import count_fields, without_helpers
 from spark_reservoir.spark.lineage import Lineage
-from spark_reservoir.spark.session import count_cores, input_files
+from spark_reservoir.spark.session import count_cores, input_files, is_connect
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,10 @@ class InputFacts(Lineage):
     @property
     def only_scans(self) -> bool:
         return Lineage(without_helpers(self.whole)).cheap
+
+    @property
+    def relists(self) -> bool:
+        return is_connect(self.rows)
 
     @property
     def fields(self) -> int:

@@ -12,9 +12,14 @@ ROWS = helper("rows")  # in the cell
 BEFORE = helper("before")  # the rows in the group's earlier cells
 
 
-def histogram(rows: DataFrame, groups: list[str], cell: list[str]) -> DataFrame:
-    """One row for each group and value of the `cell` columns, with ROWS and BEFORE."""
-    cells = rows.groupBy(*groups, *cell).agg(*aliased({ROWS: "count(*)"}))
+def histogram(
+    rows: DataFrame, groups: list[str], cell: list[str], size: Sql = "count(*)"
+) -> DataFrame:
+    """One row for each group and value of the `cell` columns, with ROWS and BEFORE.
+
+    With another `size`, those add up an amount and not the rows.
+    """
+    cells = rows.groupBy(*groups, *cell).agg(*aliased({ROWS: size}))
     window = f"{within(groups, cell[0])} ORDER BY {', '.join(cell)} ROWS UNBOUNDED PRECEDING"
     return extended(cells, {BEFORE: f"sum({ROWS}) OVER ({window}) - {ROWS}"})
 

@@ -3,7 +3,7 @@
 from pyspark.sql import types as T
 
 from spark_reservoir.core.seeds import derive_seed
-from spark_reservoir.spark.columns import helper, nested_types
+from spark_reservoir.spark.columns import helper, is_collated, nested_types
 from spark_reservoir.spark.sql import INFINITY, Sql, literal
 
 UNIFORM = helper("uniform")  # the row's draw from (0, 1)
@@ -47,6 +47,14 @@ def seeded_hash(seed: int, purpose: str, parts: list[Sql]) -> Sql:
     # Spark writes a number, or rand's seed, into its generated code, but refers to bytes. So the
     # code is the same for every seed, and later calls find it already compiled by the JIT.
     return f"xxhash64(X'{derive_seed(seed, purpose):016x}', {', '.join(parts)})"
+
+
+def group_number(columns: list[tuple[str, T.DataType]], seed: int) -> Sql:
+    """A hash that is the same for all rows of a group, however collated text is spelled in each."""
+    number = seeded_hash(seed, "group", hashable(columns)) if columns else "0L"
+    if not any(is_collated(kind) for _, kind in columns):
+        return number
+    return f"min({number}) OVER (PARTITION BY {', '.join(name for name, _ in columns)})"
 
 
 def hashable(columns: list[tuple[str, T.DataType]]) -> list[Sql]:

@@ -68,6 +68,10 @@ class Facts(Protocol):
         """It reads a cache, which can be dropped or filled anew at any time."""
 
     @property
+    def relists(self) -> bool:
+        """Every action lists its folders anew, as under Connect."""
+
+    @property
     def cheap(self) -> bool:
         """Reading the groups, ids and weights costs much less than reading whole rows."""
 
@@ -129,6 +133,8 @@ class Plan:
     pins_keys: bool = False
     # A split scans the input once for each part, and pins the parts.
     pins_parts: bool = False
+    # Oversampling pins its whole copies of groups, which are otherwise a view of the input.
+    pins_copies: bool = False
 
     def sorts_candidates(self, most: int, can_trim: bool) -> bool:
         """Whether to sort the rows under the thresholds, `most` of which are in one group."""
@@ -149,11 +155,13 @@ def choose(design: Design, facts: Facts, lazy: bool = False, moved: bool = False
     """`moved` says that an earlier try found the input to change between its jobs."""
     if lazy and design.stable:
         return Plan(pins=False)
-    cuts, clustered = isinstance(design.quota, Parts), isinstance(design.unit, Clusters)
+    cuts, clustered = design.keeps_all_rows, isinstance(design.unit, Clusters)
     # These designs read the input twice, and are wrong unless both reads agree.
     must_agree = design.needs_sizes or clustered or design.counts_input
     pins_input = not lazy and (moved or (must_agree and not facts.same_rows))
     pins_input = pins_input or (cuts and not _can_leave_parts_unpinned(design, facts))
+    if design.purpose in ("pps", "budget") and design.by_position:  # they read the keys twice
+        pins_input = pins_input or not facts.same_order
     cheap = not pins_input and facts.cheap
     tasks = int(max(MIN_TASKS, facts.bytes / TASK_BYTES)) if cheap else inf
     plan = Plan(
@@ -175,8 +183,9 @@ def choose(design: Design, facts: Facts, lazy: bool = False, moved: bool = False
     def steady_keys() -> bool:
         return units_pinned or (facts.same_order if design.by_position else facts.same_rows)
 
-    once = not design.repeats and design.purpose != "members"
-    n = design.quota.n if isinstance(design.quota, Each) and once else None
+    if design.oversample and plan.pins and not units_pinned:
+        plan = replace(plan, pins_copies=not _lasts(facts) or facts.relists)
+    n = design.quota.n if isinstance(design.quota, Each) and design.takes_first_n else None
     if n is not None and (
         _suits_one_pass(design, n, facts, cheap and not clustered)
         or (lazy and (fits_top_n(design.grouped, n) or not steady_keys()))
@@ -225,11 +234,15 @@ def _suits_one_pass(design: Design, n: int, facts: Facts, cheap: bool) -> bool:
     return design.plain and design.by_position and n <= ONE_PASS_ROWS
 
 
+def _lasts(facts: Facts) -> bool:
+    """Whether a view of steady input will stay as it is. One of a table follows any change."""
+    return not facts.reads_catalog and not facts.reads_cache
+
+
 def _can_leave_parts_unpinned(design: Design, facts: Facts) -> bool:
     """Whether a split can do without a pin of its whole input."""
     if not design.by_position:
-        # Its parts are filters on the input, so they would follow any later change.
-        return not facts.reads_catalog and not facts.reads_cache
+        return _lasts(facts)
     few = isinstance(design.quota, Parts) and len(design.quota.shares) <= COPIED_PARTS
     large = facts.bytes > SMALL_BYTES
     return design.returns_parts and few and large and facts.same_order and facts.only_scans

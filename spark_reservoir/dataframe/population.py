@@ -8,7 +8,7 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
-from spark_reservoir.core.allocation import Parts
+from spark_reservoir.core.allocation import Budget
 from spark_reservoir.core.design import Clusters, Decayed, Design, Ids, Positions, Weighted
 from spark_reservoir.dataframe import keys
 from spark_reservoir.dataframe.facts import InputFacts
@@ -16,8 +16,9 @@ from spark_reservoir.spark.columns import (
     Field,
     check_new_column,
     extended,
+    find_aggregate,
     find_comparable_fields,
-    find_weight,
+    find_number,
     helper,
     is_collated,
     is_helper,
@@ -40,6 +41,10 @@ class Population:
     weight: Field | None
     # How many tasks should read the rows, if not one for each partition.
     tasks: int | None = None
+    # A budget's cost is held in WEIGHT too, but rows that cost nothing can be drawn.
+    cost: Field | None = None
+    # An aggregate that the quotas need for each group.
+    score: Column | None = None
 
     @classmethod
     def of(cls, df: DataFrame, design: Design) -> "Population":
@@ -49,19 +54,26 @@ class Population:
         if not isinstance(unit, Positions):
             argument = "cluster" if isinstance(unit, Clusters) else "id"
             identity = find_comparable_fields(df, argument, unit.columns)
-        elif isinstance(design.quota, Parts):
-            # A split's parts are read long after it is made, so each row keeps its place as an id.
+        elif design.keeps_all_rows:
+            # The result is read long after it is made, so each row keeps its place as an id.
             identity = [Field("position", F.monotonically_increasing_id(), T.LongType())]
-        weight = find_weight(df, key.weight) if isinstance(key, Weighted) else None
-        if design.inclusion_col is not None:
-            check_new_column(df, "inclusion_col", design.inclusion_col)
+        weight = find_number(df, "weight", key.weight) if isinstance(key, Weighted) else None
+        quota = design.quota
+        cost = find_number(df, "cost", quota.cost) if isinstance(quota, Budget) else None
+        score = find_aggregate(df, *design.aggregate) if design.aggregate else None
+        for argument, name in (
+            ("inclusion_col", design.inclusion_col),
+            ("draw_col", design.draw_col),
+        ):
+            if name is not None:
+                check_new_column(df, argument, name)
 
-        bare = cls(design, df, by, identity, weight)
+        bare = cls(design, df, by, identity, weight, cost=cost, score=score)
         named = zip([*bare.groups, *bare.ids], [*by, *identity], strict=True)
         added: dict[str, Column | Sql] = {_PRESENT: "true"}
         added |= {name: field.column for name, field in named}
-        if weight is not None:
-            added[WEIGHT] = weight.column.cast("double")
+        if (number := weight or cost) is not None:
+            added[WEIGHT] = number.column.cast("double")
         if isinstance(key, Decayed):
             added[TIME] = key.time
         return replace(bare, rows=extended(df, added))
@@ -127,7 +139,11 @@ class Population:
         return keys.hashable([(keys.without_names(name, kind), kind) for name, kind in typed])
 
     def group_hash(self, seed: int) -> Sql:
-        return keys.seeded_hash(seed, "group", keys.hashable(self._typed_groups))
+        """For a table with one row for each group."""
+        return keys.seeded_hash(seed, "group", keys.hashable(self._typed_groups) or ["0"])
+
+    def group_number(self, seed: int) -> Sql:
+        return keys.group_number(self._typed_groups, seed)
 
     @property
     def _typed_groups(self) -> list[tuple[str, T.DataType]]:

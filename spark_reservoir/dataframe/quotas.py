@@ -2,27 +2,44 @@
 
 import warnings
 from dataclasses import dataclass, replace
+from typing import Any
 
-from pyspark.sql import DataFrame
+import numpy as np
+import pyarrow as pa
+from pyspark.sql import DataFrame, Row
+from pyspark.sql import types as T
 
+from spark_reservoir.core import scores
 from spark_reservoir.core.allocation import (
     Balanced,
+    Computed,
     Each,
     Listed,
     Proportional,
+    Scored,
     listed_quota,
     share_out,
 )
 from spark_reservoir.core.seeds import derive_seed, generator
 from spark_reservoir.dataframe import validity
-from spark_reservoir.dataframe.census import DEALT, SIZE, Census
+from spark_reservoir.dataframe.census import DEALT, SCORE, SIZE, Census
 from spark_reservoir.dataframe.group_values import ENTRY, list_groups
+from spark_reservoir.spark.arrow import from_arrow, to_arrow
 from spark_reservoir.spark.columns import extended, helper
 from spark_reservoir.spark.lookups import Lookup
 from spark_reservoir.spark.sql import any_null, literal, literal_table
 
 QUOTA = helper("quota")
 CHANCE = helper("chance")  # that the group got a quota above zero
+
+_HASH = helper("group_hash")
+_SCORED = T.StructType(
+    [
+        T.StructField(_HASH, T.LongType()),
+        T.StructField(QUOTA, T.LongType()),
+        T.StructField(CHANCE, T.DoubleType()),
+    ]
+)
 
 
 @dataclass(frozen=True)
@@ -48,10 +65,15 @@ class Quotas:
                 return _equal(census, n)
             case Balanced() as balanced:
                 _check_no_null_class(census)
+                if design.oversample:
+                    return _grown(census, balanced.grown(census.sizes))
                 return _equal(census, balanced.quota(census.sizes))
+            case Scored() | Computed() as scored:
+                _check_has_weight(census, refused=not census.rows, skipped=True)
+                return _scored(census, scored, seed)
             case Proportional(total):
                 _check_has_weight(census, refused=bool(total.value) and not census.rows)
-                return _proportional(census, total.of(census.rows, design.repeats), seed)
+                return _proportional(census, total.of(census.rows, design.may_repeat), seed)
             case Listed() as listed:
                 return _listed(census, listed, seed)
         raise NotImplementedError(f"{design.quota} cuts groups into parts, and gives no quota")
@@ -65,7 +87,7 @@ class Quotas:
 
 def _equal(census: Census, quota: int) -> Quotas:
     strata = census.strata.adding({QUOTA: literal(quota), CHANCE: "1D"})
-    repeats = census.population.design.repeats
+    repeats = census.population.design.may_repeat
     total = sum((quota if repeats else min(quota, size)) * n for size, n in census.sizes.items())
     return Quotas(census, strata, quota, total, equal=True)
 
@@ -81,18 +103,63 @@ def _proportional(census: Census, total: int, seed: int) -> Quotas:
     return Quotas(census, strata, total * census.largest // census.rows + 1, total)
 
 
+def _grown(census: Census, least: int) -> Quotas:
+    strata = census.strata.adding({QUOTA: f"greatest({SIZE}, {literal(least)})", CHANCE: "1D"})
+    total = sum(max(size, least) * groups for size, groups in census.sizes.items())
+    return Quotas(census, strata, max(least, census.largest), total)
+
+
+def _scored(census: Census, quota: Scored | Computed, seed: int) -> Quotas:
+    """The driver works these out from a few numbers for each group, which it knows by a hash."""
+    if not census.rows:
+        return _equal(census, 0)
+    if census.strata.length > scores.MAX_GROUPS:
+        raise ValueError(
+            f"by has {census.strata.length:,} groups; scores and bounds take {scores.MAX_GROUPS:,}"
+        )
+    population = census.population
+    strata = census.strata.adding({_HASH: population.group_hash(seed)})
+    score = SCORE if population.design.aggregate else "1" if quota.score == "equal" else SIZE
+    found = to_arrow(strata.table.selectExpr(_HASH, SIZE, f"double({score}) AS score"))
+    hashes, sizes, values = found.sort_by(_HASH).columns
+
+    def name(index: int) -> str:
+        (group,) = strata.table.where(f"{_HASH} = {literal(hashes[index].as_py())}").head(1)
+        return validity.values(group, strata.keys) or "of all rows"
+
+    numbers = scores.checked(quota, np.array(values), np.array(values.is_null()), name)
+    repeats, rng = population.design.may_repeat, generator(seed, "scores")
+    quotas, chances = scores.quotas_for(quota, np.array(sizes), numbers, repeats, rng, name)
+    if not strata.keys:
+        return _equal(census, int(quotas[0]))
+    table = pa.table([hashes, quotas, chances], _SCORED.names).filter(quotas > 0)
+    given = Lookup(
+        from_arrow(strata.table.sparkSession, table, _SCORED), [_HASH], len(table), False
+    )
+    strata = replace(strata, table=given.attach(strata.table, [QUOTA, CHANCE]), length=len(table))
+    return Quotas(census, strata, int(quotas.max()), sum(quotas.tolist()))
+
+
+def listed_groups(
+    census: Census, argument: str, keys: list[Any], seed: int
+) -> tuple[Lookup, DataFrame, list[Row]]:
+    """A dict's keys, the census of their groups with ENTRY, and each one's entry, size and hash."""
+    listing = list_groups(census.population, argument, keys)
+    table = listing.attach(census.all_groups, [ENTRY])
+    found = table.selectExpr(ENTRY, SIZE, census.population.group_hash(seed)).collect()
+    if census.rows or census.weightless:
+        _report_unknown_keys(census, argument, keys, {entry for entry, _, _ in found})
+    return listing, table, found
+
+
 def _listed(census: Census, listed: Listed, seed: int) -> Quotas:
     population, amounts = census.population, list(listed.amounts.values())
-    listing = list_groups(population, listed.argument, list(listed.amounts))
-    table = listing.attach(census.all_groups, [ENTRY])
-    found = table.selectExpr(ENTRY, SIZE, population.group_hash(seed)).collect()
-    if census.rows or census.weightless:
-        _report_unknown_keys(census, listed, {entry for entry, _, _ in found})
+    listing, table, found = listed_groups(census, listed.argument, list(listed.amounts), seed)
     _check_has_weight(census, any(amounts[entry].value and not size for entry, size, _ in found))
     rows = []
     for entry, size, draw in found:
         quota, chance = listed_quota(
-            amounts[entry], size, population.design.repeats, generator(draw)
+            amounts[entry], size, population.design.may_repeat, generator(draw)
         )
         if size and quota:
             rows.append((entry, quota, chance))
@@ -108,19 +175,19 @@ def _listed(census: Census, listed: Listed, seed: int) -> Quotas:
     return Quotas(census, strata, max(quotas, default=0), sum(quotas))
 
 
-def _report_unknown_keys(census: Census, listed: Listed, known: set[int]) -> None:
+def _report_unknown_keys(census: Census, argument: str, keys: list[Any], known: set[int]) -> None:
     """A key may be misspelt, or a day's data may simply lack its group."""
     groups, columns = census.strata.keys, validity.names(census.population.by)
-    unknown = [key for entry, key in enumerate(listed.amounts) if entry not in known]
+    unknown = [key for entry, key in enumerate(keys) if entry not in known]
     if not known:
         some = census.all_groups.orderBy(*groups).head(5)
         raise ValueError(
-            f"{listed.argument} has the keys {unknown!r:.200}, and none is a group of {columns}; "
+            f"{argument} has the keys {unknown!r:.200}, and none is a group of {columns}; "
             f"use its values, such as {'; '.join(validity.values(row, groups) for row in some)}"
         )
     if unknown:
         warnings.warn(
-            f"{listed.argument} lists {unknown!r:.200}, but {columns} has no such group",
+            f"{argument} lists {unknown!r:.200}, but {columns} has no such group",
             stacklevel=2,
         )
 

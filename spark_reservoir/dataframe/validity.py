@@ -5,13 +5,16 @@ from math import inf
 from pyspark.sql import DataFrame, Row
 from pyspark.sql import functions as F
 
-from spark_reservoir.dataframe.keys import TIE, is_good_weight
+from spark_reservoir.dataframe.keys import KEY, TIE, is_good_weight
+from spark_reservoir.dataframe.planner import Plan
 from spark_reservoir.dataframe.population import WEIGHT, Population
 from spark_reservoir.spark.columns import Field, aliased, extended, helper
 from spark_reservoir.spark.sql import Sql, any_null, literal, within
 
 NULL_WEIGHT, LIGHTEST, HEAVIEST = helper("null_weight"), helper("lightest"), helper("heaviest")
 _COPIES = helper("copies")
+
+CHECKED_IDS = 1_000_000
 
 # Aggregates that hold a bad weight if there is one. Spark orders NaN last.
 WEIGHT_EXTREMES = {
@@ -40,12 +43,32 @@ def values(row: Row, columns: list[str]) -> str:
     return ", ".join("null" if row[name] is None else f"{row[name]!r:.200}" for name in columns)
 
 
-def check_weights(weight: Field, extremes: Row) -> None:
+def check_weights(population: Population, extremes: Row) -> None:
+    """Check the weights or the costs, if there are any."""
+    if (field := population.weight or population.cost) is None:
+        return
     found = [extremes[LIGHTEST], extremes[HEAVIEST]]
     bad = [value for value in found if value is not None and not 0 <= value < inf]
     if extremes[NULL_WEIGHT] or bad:
-        shown = bad[0] if bad else "null"
-        raise ValueError(f"weight column {weight.name!r} holds {shown}; {_WEIGHT_REMEDY}")
+        kind = "weight" if population.weight else "cost"
+        raise ValueError(
+            f"{kind} column {field.name!r} holds {bad[0] if bad else 'null'}; "
+            + _WEIGHT_REMEDY.replace("weight", kind)
+        )
+
+
+def check_some_ids(
+    population: Population, keyed: DataFrame, count: int, plan: Plan, also: Sql = "false"
+) -> None:
+    """Check for null ids, and for repeats among a random million and those that `also` names.
+
+    Checking every id of a large table would take longer than a split itself.
+    """
+    if count > CHECKED_IDS:
+        watched = f"{KEY} < {literal(CHECKED_IDS / count)}"
+        keyed = keyed.where(f"{watched} OR {also} OR {any_null(population.ids)}")
+    # One task would do the whole scan.
+    check_ids(population, keyed, tasks=1 + plan.tasks_for(min(count, CHECKED_IDS)))
 
 
 def check_ids(population: Population, keyed: DataFrame, tasks: int | None) -> None:

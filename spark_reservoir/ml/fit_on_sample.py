@@ -13,7 +13,7 @@ from spark_reservoir import sampling
 from spark_reservoir.core.design import Design
 from spark_reservoir.ml.stage import accessors, param, value_of
 from spark_reservoir.ml.wrapper import Wrapper
-from spark_reservoir.spark.columns import find_weight, quoted
+from spark_reservoir.spark.columns import find_number, quoted
 
 # These are no helper names, since the sampler drops those from its result.
 _CHANCE, _WEIGHT = "spark_reservoir_p", "spark_reservoir_weight"
@@ -35,6 +35,7 @@ class FitOnSample(Wrapper):
 
     balance = param("balance", "cut every group to the smallest's size", TypeConverters.toBoolean)
     ratio = param("ratio", "with balance, how many times the smallest a group may be")
+    oversample = param("oversample", "repeat rows to fill quotas", TypeConverters.toBoolean)
     weight = param("weight", "draw rows in proportion to this column", TypeConverters.toString)
     id = param("id", "the column or columns that identify a row")
     cluster = param("cluster", "draw values of these columns, with all of their rows")
@@ -45,6 +46,7 @@ class FitOnSample(Wrapper):
 
     getBalance, setBalance = accessors("balance")
     getRatio, setRatio = accessors("ratio")
+    getOversample, setOversample = accessors("oversample")
     getWeight, setWeight = accessors("weight")
     getId, setId = accessors("id")
     getCluster, setCluster = accessors("cluster")
@@ -61,6 +63,7 @@ class FitOnSample(Wrapper):
         by: str | list[str] | None = None,
         balance: bool = False,
         ratio: float = 1,
+        oversample: bool = False,
         replace: bool = False,
         weight: str | None = None,
         id: str | list[str] | None = None,
@@ -69,7 +72,7 @@ class FitOnSample(Wrapper):
         inclusionCol: str | None = None,
         seed: int | None = 0,
     ) -> None:
-        super().__init__(balance=False, ratio=1, replace=False, reweight=False)
+        super().__init__(balance=False, ratio=1, oversample=False, replace=False, reweight=False)
 
     def _fit(self, dataset: DataFrame) -> Any:
         estimator, design = self.getEstimator(), self._design()
@@ -82,7 +85,7 @@ class FitOnSample(Wrapper):
                 "none; drop reweight, or use another estimator"
             )
         given = value_of(last, "weightCol")
-        weight = find_weight(dataset, given).column if given else F.lit(1)
+        weight = find_number(dataset, "weightCol", given).column if given else F.lit(1)
         drawn = sampling.draw(dataset, design, self.getSeed())
         drawn = drawn.withColumn(
             given or _WEIGHT, weight / F.col(quoted(design.inclusion_col or ""))
@@ -106,6 +109,7 @@ class FitOnSample(Wrapper):
             by=self.getBy(),
             weight=self.getWeight(),
             replace=self.getReplace(),
+            oversample=self.getOversample(),
             id=self.getId(),
             cluster=self.getCluster(),
             inclusion_col=self.getInclusionCol() or (_CHANCE if self.getReweight() else None),

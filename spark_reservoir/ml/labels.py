@@ -11,7 +11,7 @@ from pyspark.sql.types import NumericType
 
 from spark_reservoir.ml.stage import value_of
 from spark_reservoir.ml.subsets import Task
-from spark_reservoir.spark.columns import find_field, find_weight
+from spark_reservoir.spark.columns import find_field, find_number
 
 # Every member gives each row a probability for each class.
 MAX_CLASSES = 10_000
@@ -40,7 +40,7 @@ def check_labels(df: DataFrame, estimator: Any, task: Task) -> int:
             "cast it to double, or put a StringIndexer before this stage"
         )
     if weight := value_of(estimator, "weightCol"):
-        find_weight(df, weight)
+        find_number(df, "weightCol", weight)
     label = field.column.cast("double")
     facts = [F.count("*"), F.count(label), F.min(label), F.max(label), F.max(label % 1)]
     ((rows, present, low, high, fraction),) = df.select(*facts).collect()

@@ -77,6 +77,8 @@ class Field:
     column: Column
     type: T.DataType
     metadata: dict[str, Any] | None = None
+    # Whether its name finds the same values again, as an expression's does not.
+    is_named: bool = True
 
 
 def find_field(df: DataFrame, argument: str, given: Any) -> Field:
@@ -104,7 +106,8 @@ def find_field(df: DataFrame, argument: str, given: Any) -> Field:
         raise ValueError(f"{argument}={given!r} gives {len(fields)} columns; pass them as a list")
     (found,) = fields
     name = given if isinstance(given, str) else found.name
-    return Field(name, column, found.dataType, found.metadata)
+    is_named = isinstance(given, str) or (name in df.columns and str(given) == f"Column<'{name}'>")
+    return Field(name, column, found.dataType, found.metadata, is_named)
 
 
 def find_comparable_fields(df: DataFrame, argument: str, given: object) -> list[Field]:
@@ -122,7 +125,7 @@ def find_comparable_fields(df: DataFrame, argument: str, given: object) -> list[
                     f"{argument} column {field.name!r} is a {field.type.simpleString()}, which "
                     f"Spark cannot compare; {remedy}"
                 )
-            if argument != "by" and is_collated(kind):
+            if argument in ("id", "cluster") and is_collated(kind):
                 raise TypeError(
                     f"{argument} column {field.name!r} is a {field.type.simpleString()}, whose "
                     "equal values can hash differently; normalise it and cast it to string"
@@ -130,13 +133,28 @@ def find_comparable_fields(df: DataFrame, argument: str, given: object) -> list[
     return fields
 
 
-def find_weight(df: DataFrame, given: object) -> Field:
-    field = find_field(df, "weight", given)
+def find_number(df: DataFrame, argument: str, given: object) -> Field:
+    field = find_field(df, argument, given)
     if not isinstance(field.type, T.NumericType):
         raise TypeError(
-            f"weight column {field.name!r} is a {field.type.simpleString()}; cast it to a number"
+            f"{argument} column {field.name!r} is a {field.type.simpleString()}; "
+            "cast it to a number"
         )
     return field
+
+
+def find_aggregate(df: DataFrame, argument: str, given: Column) -> Column:
+    """Check an aggregate that gives a number for each group, and return it as a double."""
+    try:
+        (found,) = df.groupBy().agg(given).schema
+    except AnalysisException as error:
+        raise ValueError(
+            f"{argument} must be an aggregate of the input's columns, such as F.count('*') or "
+            f"F.first('quota'); got {given!r} ({str(error).splitlines()[0]})"
+        ) from None
+    if not isinstance(found.dataType, T.NumericType):
+        raise TypeError(f"{argument} is a {found.dataType.simpleString()}; cast it to a number")
+    return given.cast("double")
 
 
 def check_new_column(df: DataFrame, argument: str, name: object) -> None:

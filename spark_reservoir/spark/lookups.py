@@ -18,7 +18,7 @@ _ROW_BYTES = 64
 
 @dataclass(frozen=True)
 class Lookup:
-    """With no `keys`, the table has one row of numbers, which describes all rows."""
+    """With no `keys`, the table has one row of numbers for all rows, or none to give them nulls."""
 
     table: DataFrame
     keys: list[str]
@@ -42,8 +42,10 @@ class Lookup:
     def attach(self, rows: DataFrame, columns: Sequence[str], how: str = "inner") -> DataFrame:
         """Give each row its key's values of `columns`. Null and NaN are keys like any other."""
         if not self.keys:
-            (found,) = self.table.select(*columns).collect()
-            return extended(rows, {name: literal(found[name]) for name in columns})
+            table = self.table.select(*columns)
+            found = {name: literal(row[name]) for row in table.collect() for name in columns}
+            typed = {n: f"CAST({found.get(n, 'NULL')} AS {kind})" for n, kind in table.dtypes}
+            return extended(rows, typed)
         renamed = {helper(f"lookup{i}"): name for i, name in enumerate(self.keys)}
         table = self.table.select(*aliased(renamed), *columns)
         # A pin inherits size estimates from its source, so Spark's own choice would be blind.

@@ -38,6 +38,15 @@ def literal_table(
     return spark.range(0, 1, 1, 1).select(F.inline(parsed)).toDF(*types)
 
 
+def repeated(rows: DataFrame, copies: str) -> DataFrame:
+    """Each row as often as this column says. Blocks keep the arrays short for large counts."""
+    block, index = f"{copies}_block", f"{copies}_index"
+    blocks = f"explode(sequence(0L, ({copies} - 1L) div 4096)) AS {block}"
+    each = f"explode(array_repeat(0, int(least({copies} - {block} * 4096, 4096)))) AS {index}"
+    rows = rows.where(f"{copies} > 0").selectExpr("*", blocks).selectExpr("*", each)
+    return rows.drop(block, index)
+
+
 def any_null(columns: Sequence[str]) -> Sql:
     return "(" + " OR ".join(f"{name} IS NULL" for name in columns) + ")"
 

@@ -13,7 +13,7 @@ from spark_reservoir.dataframe import reuse
 from tests.dataframe.tables import ids, outcomes, sizes, trials
 from tests.distributions import LEVEL, equally_likely, fits
 
-once = pytest.mark.once
+once, slow = pytest.mark.once, pytest.mark.slow
 ID = {"id": "id"}
 # Each takes about a fifth of the rows.
 BY_ID = {
@@ -31,6 +31,12 @@ OTHERS = {
     "folds": lambda df, seed: sr.assign_folds(df, 5, by="label", seed=seed, **ID).where("fold = 2"),
     "stable": lambda df, seed: sr.split(df, [1, 4], stable=True, seed=seed, **ID)[0],
     "rows": lambda df, seed: sr.split(df, [1, 4], cluster="id", unit="rows", seed=seed)[0],
+    "scored": lambda df, seed: sr.sample(df, 1200, by="tiny", allocation="equal", seed=seed, **ID),
+    "heavy clusters": lambda df, seed: sr.sample(df, 1200, weight="w", cluster="id", seed=seed),
+    "bootstrap": lambda df, s: sr.sample(df, 1200, cluster="id", replace=True, seed=s).distinct(),
+    "pps": lambda df, seed: sr.sample_pps(df, 1200, "w", seed=seed, **ID),
+    "budget": lambda df, seed: sr.sample_budget(df, 3000, "w", seed=seed, **ID),
+    "shuffle": lambda df, seed: sr.shuffle(df, seed=seed, **ID).limit(1200),
     "position": lambda df, seed: sr.sample(df, 1200, seed=seed),
     "grouped position": lambda df, seed: sr.sample(df, 600, by="label", seed=seed),
     "weighted position": lambda df, seed: sr.sample(df, 1200, weight="w", seed=seed),
@@ -38,6 +44,8 @@ OTHERS = {
     "split position": lambda df, seed: sr.split(df, [1, 4], seed=seed)[0],
 }
 DESIGNS = BY_ID | OTHERS
+# These meet at least their own output in every run.
+ITSELF = ["pps", "budget", "shuffle", "bootstrap"]
 
 
 def table(spark, start, end):
@@ -68,7 +76,9 @@ def agrees_with_two_seeds(df, design):
 @pytest.mark.parametrize(
     ("first", "second"),
     [
-        pytest.param(a, b, marks=once if a in BY_ID and b in BY_ID else pytest.mark.slow)
+        pytest.param(
+            a, b, marks=once if {a, b} <= BY_ID.keys() or (a == b and a in ITSELF) else slow
+        )
         for a in DESIGNS
         for b in DESIGNS
         if (a, b) != ("stable", "stable")  # which is refused

@@ -48,6 +48,9 @@ DESIGNS = {
     "weighted": {"n": 2000, "weight": "w"},
     "weighted, one each": {"n": 1, "by": "g", "weight": "w"},
     "weighted fraction": {"fraction": 0.2, "by": "g", "weight": "w"},
+    "scored": {"n": 2000, "by": "g", "allocation": "equal", "max_per_group": 3},
+    "weighted clusters": {"n": 2, "by": "g", "cluster": "pair", "weight": "w"},
+    "oversampled": {"n": 4, "by": "g", "oversample": True},
     "weighted, listed": {"fraction": LISTED, "by": "g", "weight": "w"},
 }
 
@@ -59,6 +62,12 @@ def test_the_estimate_is_unbiased_with_many_tiny_groups(df, design):
 
 def test_balance_is_unbiased_too(df):
     assert errors(df, sr.balance(df, "g", ratio=2, inclusion_col="p", seed=1)) < 4.5
+
+
+def test_pps_and_budgets_are_unbiased_too(df):
+    options = {"by": "g", "inclusion_col": "p", "seed": 1}
+    assert errors(df, sr.sample_pps(df, 2, "w", **options)) < 4.5
+    assert errors(df, sr.sample_budget(df, 7, "w", **options)) < 4.5
 
 
 def test_the_check_rejects_a_sample_that_never_draws_tiny_groups(df):

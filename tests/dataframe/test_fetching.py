@@ -72,9 +72,7 @@ def test_every_plan_fetches_the_same_rows(
 
 
 @pytest.mark.once
-def test_balance_draws_with_replacement_and_stores_fetch_too(
-    spark, path, fetches, use_plan, tmp_path
-):
+def test_the_other_designs_fetch_too(spark, path, fetches, use_plan, tmp_path):
     df, _ = spark.read.parquet(path), use_plan("thresholds")
     assert_same_as_a_scan(df.where("id < 5"), 20, replace=True)
 
@@ -88,7 +86,12 @@ def test_balance_draws_with_replacement_and_stores_fetch_too(
 
     assert_same_rows(balanced(), scanned(balanced))
     assert_same_rows(stored("a"), scanned(lambda: stored("b")))
-    assert len(fetches) == 3
+    for call in (
+        lambda: sr.sample_pps(df, 5, "w", inclusion_col="p", seed=1),
+        lambda: sr.sample_budget(df, 20, "w", inclusion_col="p", seed=1),
+    ):
+        assert_same_rows(call(), scanned(call))
+    assert len(fetches) == 5
 
 
 @BOTH_ROUTES

@@ -8,7 +8,7 @@ from pyspark.sql import functions as F
 
 import spark_reservoir as sr
 from spark_reservoir.dataframe import planner
-from spark_reservoir.dataframe.designs import cuts
+from spark_reservoir.dataframe.designs.splits import cuts
 from spark_reservoir.dataframe.plans import exact
 from spark_reservoir.spark.lineage import Lineage
 from spark_reservoir.store import keyed_rows

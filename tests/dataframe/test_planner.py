@@ -14,6 +14,7 @@ _PARQUET = {
     **dict.fromkeys(["same_rows", "same_order", "cheap", "only_scans"], True),
     "reads_catalog": False,
     "reads_cache": False,
+    "relists": False,
     "is_one_parquet_scan": False,
     "fields": 16,
     "cores": 2,
@@ -45,6 +46,7 @@ def facts(name):
 
 def described(plan):
     flags = ["pins_input", "watches_input", "may_fetch", "pins_keys", "pins_parts", "tasks"]
+    flags += ["pins_copies"]
     return " ".join([*(s.name for s in plan.steps), *(f for f in flags if getattr(plan, f))])
 
 
@@ -81,6 +83,12 @@ def described(plan):
         (sample(10, replace=True), "csv", f"{COUNTED} pins_input"),
         (sample(10, cluster="c"), "parquet", "ONE_PASS watches_input"),
         (sample(10, cluster="c"), "csv", "ONE_PASS pins_input"),
+        (sample(10, oversample=True), "parquet", f"{COUNTED} watches_input"),
+        (sample(10, oversample=True), "table", f"{COUNTED} watches_input pins_copies"),
+        (Design.pps(10, "w"), "join", f"{COUNTED} pins_input"),
+        (Design.budget(10, "w", id="i"), "join", f"{COUNTED} watches_input"),
+        (Design.shuffle(id="i"), "parquet", "watches_input"),
+        (Design.shuffle(), "parquet", "pins_input pins_keys"),
         (DECAYED, "parquet", "SORT CUTOFFS watches_input"),
         (Design(Each(10), purpose="store"), "csv", "ONE_PASS pins_input"),
         (split([4, 1]), "parquet", "watches_input pins_parts"),

@@ -30,11 +30,6 @@ def df(spark):
     )
 
 
-def users_by_weight(df):
-    weights = df.groupBy("user").agg(F.sum("id").alias("total"))
-    return df.join(sr.sample(weights, 2, weight="total"), "user")
-
-
 def case(mistake, message, remedy, rows):
     return pytest.param(mistake, message, remedy, rows, id=message)
 
@@ -42,13 +37,6 @@ def case(mistake, message, remedy, rows):
 @pytest.mark.parametrize(
     ("mistake", "message", "remedy", "rows"),
     [
-        case({"n": 2, "weight": "id", "cluster": "user"}, "then join", users_by_weight, 6),
-        case(
-            {"n": 30, "replace": True, "cluster": "user"},
-            "distinct clusters with replacement, then join",
-            lambda df: df.join(sr.sample(df.select("user").distinct(), 30, replace=True), "user"),
-            90,
-        ),
         case({"fraction": 1.5}, "replace=True", {"fraction": 1.5, "replace": True}, 90),
         case({"n": 60, "id": "user"}, "use cluster", {"n": 2, "cluster": "user"}, 6),
         case(

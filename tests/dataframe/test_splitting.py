@@ -9,8 +9,7 @@ from hypothesis import strategies as st
 from pyspark.sql import functions as F
 
 import spark_reservoir as sr
-from spark_reservoir.dataframe import planner
-from spark_reservoir.dataframe.designs import cuts
+from spark_reservoir.dataframe import planner, validity
 from spark_reservoir.dataframe.plans import cutoffs
 from tests.dataframe.tables import changeable, grouped, ids, outcomes, sizes, trials
 from tests.distributions import equally_likely, fits, uniform_subsets
@@ -145,7 +144,7 @@ def test_null_and_repeated_ids_are_shown(spark, monkeypatch):
     with pytest.raises(ValueError, match=r"repeats 998; .* cluster"):
         sr.split(df, [1, 1], id=F.least("id", F.lit(998)))
     # Past the limit on checked ids, nulls and any repeat that would change a size are still found.
-    monkeypatch.setattr(cuts, "CHECKED_IDS", 0)
+    monkeypatch.setattr(validity, "CHECKED_IDS", 0)
     with pytest.raises(ValueError, match="holds null"):
         sr.assign_folds(df, 2, id=F.expr("nullif(id, 5)"))
     with pytest.raises(ValueError, match="repeats"):

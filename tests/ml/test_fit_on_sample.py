@@ -40,6 +40,7 @@ def rare(spark):
         ({"balance": True}, {0: 40, 1: 40}),
         ({"balance": True, "ratio": 2, "id": "id"}, {0: 80, 1: 40}),
         ({"n": 50, "replace": True, "weight": "label"}, {1: 50}),
+        ({"balance": True, "oversample": True}, {0: 360, 1: 360}),
         ({"n": 1, "cluster": "label"}, {0: 360, 1: 40}),
     ],
     ids=str,

@@ -1,22 +1,47 @@
 """Clusters: the distinct values are the population, and each stands for all of its rows."""
 
+from dataclasses import replace
+
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from spark_reservoir.core.allocation import Parts
+from spark_reservoir.core.design import Clusters
+from spark_reservoir.dataframe.census import SCORE
 from spark_reservoir.dataframe.engine import Call
-from spark_reservoir.dataframe.population import Population
+from spark_reservoir.dataframe.population import WEIGHT, Population
 from spark_reservoir.dataframe.validity import names, values
-from spark_reservoir.spark.columns import helper
+from spark_reservoir.spark.columns import aliased, helper
 from spark_reservoir.spark.lookups import Lookup
 
 _GROUPS = helper("groups_spanned")
+# The sum of its rows' weights. A bad one among them stays in sight, for the checks to find.
+_CLUSTER_WEIGHT = (
+    f"CASE WHEN max(isnull({WEIGHT})) THEN NULL WHEN min({WEIGHT}) < 0 THEN min({WEIGHT}) "
+    f"ELSE sum({WEIGHT}) END"
+)
+
+
+def units(call: Call) -> Population:
+    """What the design draws: the rows, or their distinct clusters."""
+    return distinct(call) if isinstance(call.design.unit, Clusters) else call.population
 
 
 def distinct(call: Call) -> Population:
     population = call.population
     ids, groups = population.ids, population.groups
-    clusters = call.pins.pin(population.rows.select(*groups, *ids).distinct())
+    if population.weight:
+        clusters = population.rows.groupBy(*groups, *ids).agg(*aliased({WEIGHT: _CLUSTER_WEIGHT}))
+    else:
+        clusters = population.rows.select(*groups, *ids).distinct()
+    if population.score is not None:  # an aggregate of the rows, which the clusters then carry
+        scores = call.pins.pin(population.rows.groupBy(*groups).agg(population.score.alias(SCORE)))
+        lookup = Lookup.counted(scores, groups) if groups else Lookup(scores, [], 1)
+        clusters, population = (
+            lookup.attach(clusters, [SCORE]),
+            replace(population, score=F.max(SCORE)),
+        )
+    clusters = call.pins.pin(clusters)
     if groups:
         spans = clusters.groupBy(*ids).agg(F.count("*").alias(_GROUPS))
         for row in spans.where(F.col(_GROUPS) > 1).orderBy(*ids).head(1):

@@ -69,7 +69,7 @@ def _pool(asked: Request) -> DataFrame:
     """A copy of each row for each time that a member draws it."""
     call, quotas, groups = asked.call, asked.quotas, asked.units.groups
     members = call.design.members
-    strata = quotas.strata.adding({_GROUP: asked.units.group_hash(call.seed) if groups else "0L"})
+    strata = quotas.strata.adding({_GROUP: asked.units.group_hash(call.seed)})
     table = call.pins.pin(strata.table) if groups else strata.table
     found = sorted(table.select(_GROUP, SIZE, QUOTA).collect()) if quotas.total else []
     rng, picks, owners, start = generator(call.seed, "members"), [], [], 0

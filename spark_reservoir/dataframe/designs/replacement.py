@@ -11,8 +11,11 @@ from math import exp, factorial
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from spark_reservoir.core.allocation import check_repeated
 from spark_reservoir.core.seeds import derive_seed
 from spark_reservoir.dataframe.census import MASS, SHRUNK_MASS, SIZE, WEIGHT_SHARE
+from spark_reservoir.dataframe.designs import clusters
+from spark_reservoir.dataframe.designs.results import DRAW, finished
 from spark_reservoir.dataframe.engine import Call, NeedsPinError
 from spark_reservoir.dataframe.keys import (
     EXPONENTIAL,
@@ -27,11 +30,9 @@ from spark_reservoir.dataframe.plans.bounds import UNCHECKED, bound, checked_con
 from spark_reservoir.dataframe.plans.request import THRESHOLD, Request
 from spark_reservoir.dataframe.plans.selection import checked
 from spark_reservoir.dataframe.quotas import QUOTA
-from spark_reservoir.spark.columns import extended, helper, without_helpers
+from spark_reservoir.dataframe.running import AMOUNT, START, Running
+from spark_reservoir.spark.columns import extended, helper
 from spark_reservoir.spark.sql import literal
-
-# Every draw is built, so an n past this is far more likely a slip than a wish.
-MAX_DRAWS = 10**10
 
 _MEAN, _LEFT, _DRAW = helper("mean"), helper("left"), helper("draw")
 _BLOCK, _UNIT, _NTH = helper("block"), helper("unit"), helper("arrival")
@@ -42,23 +43,31 @@ _POISSON_CDF = list(accumulate(exp(-1) / factorial(k) for k in range(18)))
 
 
 def draw(call: Call) -> DataFrame:
-    asked = Request.of(call, call.population, call.seed)
-    quotas = asked.quotas
-    if quotas.total > MAX_DRAWS:
-        raise ValueError(
-            f"replace=True was asked for {quotas.total:,} rows; ask for at most {MAX_DRAWS:,}"
-        )
+    asked = Request.of(call, clusters.units(call), call.seed)
+    quotas, seed = asked.quotas, asked.call.seed
+    check_repeated("replace=True", quotas.total)
     if not quotas.total:
-        return without_helpers(call.population.rows.limit(0))
+        return finished(call, extended(asked.units.rows.limit(0), {DRAW: "0L"}))
+    if not call.design.by_position:  # a draw from this draw meets fewer clusters, and other keys
+        seed = derive_seed(seed, quotas.census.rows, quotas.total)
     # A first try may fall short. That depends only on the number of arrivals, so it biases nothing.
     tries = [checked_confidence(quotas.strata.length)] * call.plan.pins + [UNCHECKED]
     for attempt, confidence in enumerate(tries):
-        arrivals = _arrivals(asked, confidence, derive_seed(asked.call.seed, "attempt", attempt))
+        arrivals = _arrivals(asked, confidence, derive_seed(seed, "attempt", attempt))
         rows = extended(arrivals, {THRESHOLD: "1D"})
         picked = thresholds.among(asked, rows, quotas.largest, quotas.total, key_range=1.0)
         if (drawn := checked(asked, picked)) is not None:
-            return without_helpers(asked.completed(drawn))
+            if call.design.draw_col is not None:
+                drawn = _numbered(asked, drawn)
+            return finished(call, call.completed(drawn))
     raise NeedsPinError
+
+
+def _numbered(asked: Request, drawn: DataFrame) -> DataFrame:
+    """Number each group's draws in the order of their keys, which is a random one."""
+    rows, pins = extended(drawn.withColumn(UNIFORM, F.col(KEY)), {AMOUNT: "1L"}), asked.call.pins
+    running = Running.of(rows, asked.units.groups, asked.quotas.largest, pins)
+    return pins.pin(running.placed(rows, running.cells, []).withColumnRenamed(START, DRAW))
 
 
 def _arrivals(asked: Request, confidence: float, seed: int) -> DataFrame:
@@ -68,7 +77,7 @@ def _arrivals(asked: Request, confidence: float, seed: int) -> DataFrame:
     if population.weight:
         share, facts = WEIGHT_SHARE, [MASS, SHRUNK_MASS]
     strata = quotas.strata.adding({_MEAN: bound(QUOTA, confidence)})
-    keyed = asked.narrowed(population.keyed(seed), quotas.total)
+    keyed = asked.call.narrowed(population.keyed(seed), quotas.total)
     rows = strata.attach(keyed.drop(KEY), [QUOTA, _MEAN, *facts])
     rate = f"{share} * {_MEAN}"
     # The time left after a row's first arrival. u <= E, so the first test spares a logarithm.

@@ -3,11 +3,10 @@
 from dataclasses import replace
 
 from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
 
-from spark_reservoir.core.design import Clusters
 from spark_reservoir.dataframe.census import MASS, SHRUNK_MASS, SIZE, WEIGHT_SHARE
-from spark_reservoir.dataframe.designs import clusters
+from spark_reservoir.dataframe.designs import clusters, oversample
+from spark_reservoir.dataframe.designs.results import INCLUSION, finished
 from spark_reservoir.dataframe.engine import Call
 from spark_reservoir.dataframe.plans.ranking import NEXT_KEY
 from spark_reservoir.dataframe.plans.request import Request
@@ -15,42 +14,37 @@ from spark_reservoir.dataframe.plans.selection import select
 from spark_reservoir.dataframe.population import WEIGHT
 from spark_reservoir.dataframe.quotas import CHANCE, QUOTA
 from spark_reservoir.dataframe.reuse import Draws
-from spark_reservoir.spark.columns import extended, helper, without_helpers
+from spark_reservoir.spark.columns import extended
 
-_INCLUSION = helper("inclusion")
 _WEIGHTED_FACTS = [QUOTA, CHANCE, MASS, SHRUNK_MASS]
 # Given the other keys, a chosen row had to beat the runner-up's τ, which has chance 1 - exp(-wτ).
 _BEATS_RUNNER_UP = f"coalesce(-expm1(-exp(ln({WEIGHT}) + {NEXT_KEY})), 1D)"
 
 
 def draw(call: Call) -> DataFrame:
-    design, clustered = call.design, isinstance(call.design.unit, Clusters)
-    units = clusters.distinct(call) if clustered else call.population
+    units = clusters.units(call)
     seed = Draws.of(units).unused_seed(call.seed, call.pins) if call.plan.tests_keys else call.seed
     asked = Request.of(call, units, seed)
-    chosen, carried = select(asked), []
-    if design.inclusion_col is not None:
-        chosen, carried = _with_inclusion(asked, chosen), [_INCLUSION]
-    if clustered:
-        chosen = clusters.rows_of(call, chosen, carried)
-    if design.inclusion_col is not None:
-        chosen = extended(chosen, {design.inclusion_col: F.col(_INCLUSION)})
-    return without_helpers(chosen)
+    chosen = oversample.fill(asked) if call.design.oversample else select(asked)
+    if call.design.inclusion_col is not None:
+        chosen = _with_inclusion(asked, chosen)
+    return finished(call, chosen)
 
 
 def _with_inclusion(asked: Request, chosen: DataFrame) -> DataFrame:
     """Add p: the row's chance given its group's quota, times the chance of having a quota."""
     if asked.counted is None:
-        return extended(chosen, {_INCLUSION: _BEATS_RUNNER_UP})
+        return extended(chosen, {INCLUSION: _BEATS_RUNNER_UP})
     if asked.call.design.weighted:
         facts = _WEIGHTED_FACTS
         given_quota = f"if({QUOTA} = 1, {WEIGHT_SHARE}, {_BEATS_RUNNER_UP})"
     else:
         facts = [QUOTA, CHANCE, SIZE]
-        given_quota = f"least({QUOTA}, {SIZE}) / greatest({SIZE}, 1)"
+        given = QUOTA if asked.call.design.oversample else f"least({QUOTA}, {SIZE})"
+        given_quota = f"{given} / greatest({SIZE}, 1)"
     strata = asked.counted.strata
     if strata.keys:
         table = asked.call.pins.pin(strata.table.select(*strata.keys, *facts))
         strata = replace(strata, table=table)
     rows = strata.attach(chosen.drop(QUOTA), facts)
-    return extended(rows, {_INCLUSION: f"{given_quota} * {CHANCE}"})
+    return extended(rows, {INCLUSION: f"{given_quota} * {CHANCE}"})

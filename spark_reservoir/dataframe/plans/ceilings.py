@@ -29,7 +29,7 @@ def pick(request: Request) -> Picked:
     if request.call.fetcher and ceilings.length * request.largest <= MAX_POSITIONS:
         # Even a group of one row is in the table with the chance _LOW.
         short = table.count() - ceilings.length
-        keyed = request.narrowed(keyed, int(ceilings.length + short / _LOW) * request.largest)
+        keyed = request.call.narrowed(keyed, int(ceilings.length + short / _LOW) * request.largest)
     rows = ceilings.attach(keyed, [THRESHOLD], "left")
     rows = rows.where(f"{THRESHOLD} IS NULL OR {UNIFORM} <= {THRESHOLD}")
     best = request.by_sorting(extended(rows, {QUOTA: literal(request.largest)}))

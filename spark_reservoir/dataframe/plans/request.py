@@ -60,16 +60,8 @@ class Request:
         """`keyed`, as a step should read it to find the quotas."""
         if self.call.fetcher is None:
             return self.keyed
-        one_group = isinstance(self.call.design.quota, Each) and not self.units.groups
-        return self.narrowed(self.keyed, self.largest if one_group else self.quotas.total)
-
-    def narrowed(self, keyed: DataFrame, chosen: int) -> DataFrame:
-        """Leave out the columns that are quicker to fetch for about this many chosen rows."""
-        return self.call.fetcher.narrowed(keyed, chosen) if self.call.fetcher else keyed
-
-    def completed(self, rows: DataFrame) -> DataFrame:
-        """Give the chosen rows any columns that were left out."""
-        return self.call.fetcher.completed(rows, self.call.pins) if self.call.fetcher else rows
+        one_group = self.call.design.takes_first_n and not self.units.groups
+        return self.call.narrowed(self.keyed, self.largest if one_group else self.quotas.total)
 
     def by_sorting(self, rows: DataFrame) -> DataFrame:
         """Pin the smallest keys among rows that have QUOTA."""

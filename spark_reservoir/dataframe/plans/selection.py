@@ -35,7 +35,7 @@ def select(request: Request) -> DataFrame:
     for step in request.call.plan.steps:
         picked = STEPS[step](request)
         if picked is not None and (rows := checked(request, picked)) is not None:
-            return request.completed(rows)
+            return request.call.completed(rows)
     raise AssertionError("a plan's last step always succeeds")
 
 
@@ -71,6 +71,5 @@ def _summary(request: Request, picked: Picked) -> Row:
         return Row()
     rows = picked.rows.coalesce(1) if picked.few else picked.rows
     (found,) = rows.select(*aliased(facts)).collect()
-    if weight:
-        validity.check_weights(weight, found)
+    validity.check_weights(request.units, found)
     return found

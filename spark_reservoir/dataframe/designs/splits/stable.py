@@ -6,7 +6,7 @@ from spark_reservoir.core import faults
 from spark_reservoir.core.allocation import Parts
 from spark_reservoir.core.evenness import fits_shares
 from spark_reservoir.dataframe import validity
-from spark_reservoir.dataframe.designs.parts import PART, Numbered, by_range, lasting_input
+from spark_reservoir.dataframe.designs.splits.parts import PART, Numbered, by_range, lasting_input
 from spark_reservoir.dataframe.engine import Call
 from spark_reservoir.dataframe.keys import UNIFORM
 from spark_reservoir.dataframe.population import Population

@@ -12,7 +12,7 @@ from pyspark.sql import types as T
 from spark_reservoir.core import placement
 from spark_reservoir.core.allocation import Parts
 from spark_reservoir.core.seeds import derive_seed
-from spark_reservoir.dataframe.designs.parts import (
+from spark_reservoir.dataframe.designs.splits.parts import (
     PART,
     Numbered,
     by_range,
@@ -22,7 +22,7 @@ from spark_reservoir.dataframe.designs.parts import (
 from spark_reservoir.dataframe.engine import Call
 from spark_reservoir.dataframe.keys import TIE, UNIFORM, hashed_uniform
 from spark_reservoir.spark.arrow import from_arrow, to_arrow
-from spark_reservoir.spark.columns import aliased, extended, helper, is_collated
+from spark_reservoir.spark.columns import aliased, extended, helper
 from spark_reservoir.spark.lookups import Lookup
 
 _GROUP, _ROWS, _TOTAL = helper("group_hash"), helper("rows"), helper("total")
@@ -63,11 +63,8 @@ def _cells(call: Call) -> DataFrame:
     """The rows of each cluster in each group. Both are known by a hash."""
     population = call.population
     counts = population.packed(population.keyed(call.seed)).groupBy(TIE, *population.groups)
-    group = population.group_hash(call.seed) if population.groups else "0L"
-    if any(is_collated(field.type) for field in population.by):  # its spelling can vary
-        group = f"min({group}) OVER (PARTITION BY {', '.join(population.groups)})"
     cells = counts.agg(*aliased({_ROWS: "count(*)"}))
-    return cells.select(TIE, _ROWS, *aliased({_GROUP: group}))
+    return cells.select(TIE, _ROWS, *aliased({_GROUP: population.group_number(call.seed)}))
 
 
 def _with_reserve(

@@ -15,17 +15,15 @@ from spark_reservoir.core.seeds import derive_seed, generator
 from spark_reservoir.dataframe import planner, validity
 from spark_reservoir.dataframe.census import DEALT, SIZE, Census
 from spark_reservoir.dataframe.designs import clusters
-from spark_reservoir.dataframe.designs.parts import check_enough_clusters, lasting_input
+from spark_reservoir.dataframe.designs.splits.parts import check_enough_clusters, lasting_input
 from spark_reservoir.dataframe.engine import Call, NeedsPinError
-from spark_reservoir.dataframe.keys import KEY, TIE, as_uniform
+from spark_reservoir.dataframe.keys import TIE, as_uniform
 from spark_reservoir.dataframe.plans import cutoffs
 from spark_reservoir.dataframe.plans.cutoffs import CUTOFFS, RANKS, Cutoffs, cutoff, reaches
 from spark_reservoir.dataframe.reuse import Draws
 from spark_reservoir.spark.columns import extended, only_helpers, without_helpers
-from spark_reservoir.spark.sql import Sql, any_null, literal
+from spark_reservoir.spark.sql import Sql, literal
 
-# About this many ids are checked for repeats, besides those on which a part's size depends.
-CHECKED_IDS = 1_000_000
 # The turns of fewer groups than this cannot show an earlier split.
 _MIN_TESTED_GROUPS = 100
 
@@ -92,7 +90,9 @@ def draw(call: Call) -> Cut:
     ends = [list(accumulate(row))[:-1] for row in rounded]
     cut = Cut(call, _find_cutoffs(call, census, ends), sizes)
     if population.has_unique_ids:
-        _check_ids(cut, census.rows)
+        # Rows that share an id fall in one part, which changes a size only on a cut-off.
+        on_cutoff = f"array_contains({CUTOFFS}.{TIE}, {TIE})"
+        validity.check_some_ids(population, cut.rows, census.rows, plan, also=on_cutoff)
     return (cut if layout is None else _with_copies(cut, layout)).handed_over()
 
 
@@ -145,17 +145,3 @@ def _layout(rows: DataFrame) -> tuple[int, int]:
     marks = rows.selectExpr("hash(spark_partition_id()) % 1000003 AS mark")
     ((count, mark),) = marks.selectExpr("count(*)", "coalesce(sum(mark), 0)").collect()
     return count, mark
-
-
-def _check_ids(cut: Cut, count: int) -> None:
-    """Rows that share an id share a key, so they fall in one part or sit on a cut-off together.
-
-    Only the latter changes a size. Checking every id would take longer than the split itself.
-    """
-    population, rows = cut.call.population, cut.rows
-    if count > CHECKED_IDS:
-        on_cutoff = f"array_contains({CUTOFFS}.{TIE}, {TIE})"
-        watched = f"{KEY} < {literal(CHECKED_IDS / count)}"
-        rows = rows.where(f"{watched} OR {on_cutoff} OR {any_null(population.ids)}")
-    tasks = 1 + cut.call.plan.tasks_for(min(count, CHECKED_IDS))  # one would do the whole scan
-    validity.check_ids(population, rows, tasks=tasks)

@@ -1,0 +1,1 @@
+"""The designs that put every row in one of several parts."""
