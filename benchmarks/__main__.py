@@ -12,6 +12,7 @@ from benchmarks.timing import Bench
 
 SUITES = [
     "dataframes",
+    "designs",
     "objects",
     "features",
     "pipelines",
@@ -24,11 +25,11 @@ SUITES = [
     "command",
 ]
 # Sorting for a million rows runs out of memory in the default heap of 1 GB.
-HEAPS = {"dataframes": "4g", "scale": "2g"}
+HEAPS = {"dataframes": "4g", "designs": "4g", "scale": "2g"}
 
 
 def start_spark(suite):
-    """Spark's default settings, apart from the network, the log and two suites' heaps."""
+    """Spark's default settings, apart from the network, the log and some suites' heaps."""
     from pyspark.sql import SparkSession
 
     builder = SparkSession.builder

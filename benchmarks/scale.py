@@ -12,16 +12,15 @@ from benchmarks.timing import read
 def run(bench, data):
     spark = data.spark
     one, ten = data.lineitem(), spark.read.parquet(data.linked(10))
-    for name, options in [
-        ("n = 1,000", {"n": 1000}),
-        ("1,000 in each of 7 groups", {"n": 1000, "by": "l_shipmode"}),
+    for name, draw in [
+        ("n = 1,000", lambda df: sr.sample(df, 1000)),
+        ("1,000 in each of 7 groups", lambda df: sr.sample(df, 1000, by="l_shipmode")),
+        ("PPS", lambda df: sr.sample_pps(df, 1000, "l_extendedprice")),
+        ("a budget", lambda df: sr.sample_budget(df, 100_000, "l_quantity")),
     ]:
         if bench.wants(job := f"10× the rows, {name}"):
             found = [
-                (
-                    bench.time(lambda df=df, options=options: read(sr.sample(df, **options)))[0],
-                    heap_mb(bench),
-                )
+                (bench.time(lambda df=df, draw=draw: read(draw(df)))[0], heap_mb(bench))
                 for df in (one, ten)
             ]
             (small, before), (large, after) = found
@@ -31,6 +30,18 @@ def run(bench, data):
                 f"heap afterwards {before:.0f} MB to {after:.0f} MB",
             )
     rows = spark.range(0, 30_000_000, 1, 8)
+    million = rows.selectExpr("id", "id % 1000000 AS g", "1 + id % 7 AS w")
+    for job, draw in {
+        "Neyman over 1M groups": lambda: sr.sample(
+            million, 3_000_000, by="g", allocation=F.stddev("w"), min_per_group=2
+        ),
+        "PPS, 2 in each of 1M groups": lambda: sr.sample_pps(million, 2, "w", by="g"),
+        "a budget in each of 1M groups": lambda: sr.sample_budget(million, 10, "w", by="g"),
+    }.items():
+        if bench.wants(job := f"{job}, 30M rows"):
+            start = time.perf_counter()
+            read(draw())
+            bench.note(job, f"{time.perf_counter() - start:.3g} s")
     if bench.wants(job := "5 folds by rows over 10M clusters, 30M rows"):
         start, mixed = time.perf_counter(), rows.selectExpr("id div 3 AS c", "pmod(hash(id), 7) g")
         folded = sr.assign_folds(mixed, 5, by="g", cluster="c", unit="rows")

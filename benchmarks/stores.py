@@ -69,6 +69,19 @@ def run(bench, data):
             },
             {"union, sort, write": 2, "df.sample": 1 / 1.5},
         )
+        by_id = sr.SampleStore(spark, f"{folder}/ids", 1000, id=["l_orderkey", "l_linenumber"])
+        bench.compare(
+            "the same with an id",
+            lambda: by_id.update(df, next(batch)),
+            {"without": lambda: store.update(df, next(batch))},
+            {"without": 1 / 1.5},
+        )
+        bench.compare(
+            "delete from a store of 1,000",
+            lambda: store.delete(F.col("l_suppkey") % 100 == next(batch) % 100),
+            {"an empty update": lambda: store.update(df.limit(0), next(batch))},
+            {"an empty update": 1 / 1.25},
+        )
         _read_and_merge(bench, data, folder)
         if not bench.wants(job := "200 batches of 5,000 rows"):
             return

@@ -1,4 +1,4 @@
-"""Data saved in format 1 must open, whole, in every release. Never regenerate the fixtures."""
+"""Saved data must open, whole, in every release. Never regenerate the fixtures."""
 
 import pickle
 import shutil
@@ -51,6 +51,29 @@ def test_a_store_opens_and_takes_more_rows(spark, tmp_path):
         True,
     ]
     assert (store.count, ids(store.sample())) == (300, [87, 142, 214, 231])
+
+
+@pytest.mark.once
+def test_a_store_of_format_1_takes_a_delete(spark, tmp_path):
+    store = sr.SampleStore.open(spark, shutil.copytree(FIXTURES / "store-v1", tmp_path / "store"))
+    assert (store.delete("id = 90"), ids(store.sample()), store.count) == (1, [87, 121, 142], 200)
+
+
+def test_a_store_of_format_2_keeps_its_ids_and_thresholds(spark, tmp_path):
+    store = sr.SampleStore.open(spark, shutil.copytree(FIXTURES / "store-v2", tmp_path / "store"))
+    assert (store.settings.id, store.count, ids(store.sample())) == (
+        ["id"],
+        200,
+        [133, 158, 169, 183],
+    )
+    store.update(spark.range(100, 300).selectExpr("id", "id % 2 AS g", "2 AS version"), "second")
+    assert sorted((row.id, row.version) for row in store.sample().collect()) == [
+        (133, 2),
+        (158, 2),
+        (169, 2),
+        (183, 2),
+        (282, 2),
+    ]
 
 
 def test_stages_load(spark):

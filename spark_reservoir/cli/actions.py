@@ -1,18 +1,17 @@
 """What each command does. Each returns the line that it leaves on standard error."""
 
-import csv
 import warnings
 from typing import Any
 
 from pyspark.sql.types import StringType
 
-from spark_reservoir import sampling, splitting
+from spark_reservoir import estimating, sampling, splitting
+from spark_reservoir.cli import designs
 from spark_reservoir.cli.options import Reading, Writing
 from spark_reservoir.cli.process.runtime import Runtime
 from spark_reservoir.cli.read.inputs import Input
 from spark_reservoir.cli.read.typed_columns import typed_column
 from spark_reservoir.cli.write.outputs import Output
-from spark_reservoir.core.design import Design
 from spark_reservoir.core.seeds import resolve_seed
 from spark_reservoir.files.listing import local_path
 from spark_reservoir.parquet_sampling import sample_parquet
@@ -25,40 +24,35 @@ from spark_reservoir.store.sample_store import SampleStore
 _TWIN = "_typed_"
 
 
-def sample(
-    runtime: Runtime, reading: Reading, writing: Writing, balance: Any, **design: Any
-) -> str:
+def sample(runtime: Runtime, reading: Reading, writing: Writing, **design: Any) -> str:
     source = Input(runtime, reading)
     output = Output(runtime, writing, source)
-    seed = resolve_seed(design.pop("seed"))
-    design = _given(design)
-    plain = design.keys() == {"n", "allocation"} and design["allocation"] == "each"
-    if plain and isinstance(design["n"], int) and source.format == "parquet" and not source.options:
+    seed, lazy = resolve_seed(design.pop("seed")), design.pop("lazy")
+    design = designs.given(design)
+    if designs.is_plain(design) and source.format == "parquet" and not source.options:
         runtime.progress.say("Sampling")
         drawn = sample_parquet(runtime.spark, source.patterns, design["n"], seed=seed)
         return f"{output.write([drawn])}, seed {seed}"
 
     df = source.read(output.formats == ["jsonl"])
     runtime.progress.say("Sampling")
-    if "weight" in design:
-        design["weight"] = typed_column(df, "weight", design["weight"])
-    asked = {}
-    for size in ("n", "fraction"):
-        if isinstance(listed := design.get(size), dict) and "by" in design:
-            by = [find_field(df, "by", name) for name in design["by"]]
-            design["by"] = [field.column.cast("string").alias(field.name) for field in by]
-            design[size] = {_group(text, len(by)): value for text, value in listed.items()}
-            asked = {_group(text, len(by)): text for text, value in listed.items() if value}
+    for option in designs.NUMBERS & design.keys():
+        design[option] = typed_column(df, option, design[option])
+    if asked := designs.read_groups(design):
+        by = [find_field(df, "by", name) for name in design["by"]]
+        # A column's own name lets the sample's record name it too.
+        design["by"] = [
+            f.name if isinstance(f.type, StringType) else f.column.cast("string").alias(f.name)
+            for f in by
+        ]
     with warnings.catch_warnings():
         if asked:  # the summary names the same groups, as they were typed
             warnings.filterwarnings("ignore", category=UserWarning)
-        lazy = design.pop("lazy", False)
-        drawn = sampling.draw(df, Design.sample(ratio=balance, **design), seed, lazy)
+        drawn = sampling.draw(df, designs.of_sample(design), seed, lazy)
     summary = f"{output.write([drawn])}, seed {seed}"
     if asked:  # a misspelt group would otherwise go unseen
-        found = set(map(tuple, drawn.select(*design["by"]).distinct().collect()))
-        if missing := [repr(text) for group, text in asked.items() if group not in found]:
-            summary += f"; no rows for {', '.join(missing)}"
+        groups = drawn.select(*(field.column.cast("string") for field in by))
+        summary += designs.missing_groups(asked, groups.distinct().collect())
     return summary
 
 
@@ -68,7 +62,7 @@ def split(runtime: Runtime, reading: Reading, writing: Writing, **design: Any) -
     design["seed"] = resolve_seed(design["seed"])
     df = source.read(set(output.formats) == {"jsonl"})
     runtime.progress.say("Splitting")
-    return f"{output.write(splitting.split(df, **_given(design)))}, seed {design['seed']}"
+    return f"{output.write(splitting.split(df, **designs.given(design)))}, seed {design['seed']}"
 
 
 def folds(runtime: Runtime, reading: Reading, writing: Writing, **design: Any) -> str:
@@ -77,17 +71,39 @@ def folds(runtime: Runtime, reading: Reading, writing: Writing, **design: Any) -
     design["seed"] = resolve_seed(design["seed"])
     df = source.read(output.formats == ["jsonl"])
     runtime.progress.say("Assigning folds")
-    return f"{output.write([splitting.assign_folds(df, **_given(design))])}, seed {design['seed']}"
+    return f"{output.write([splitting.assign_folds(df, **designs.given(design))])}, seed {design['seed']}"
+
+
+def shuffle(runtime: Runtime, reading: Reading, writing: Writing, **design: Any) -> str:
+    source = Input(runtime, reading)
+    output = Output(runtime, writing, source, keeps_order=True)
+    design["seed"] = resolve_seed(design["seed"])
+    df = source.read(output.formats == ["jsonl"])
+    runtime.progress.say("Shuffling")
+    return f"{output.write([sampling.shuffle(df, **designs.given(design))])}, seed {design['seed']}"
+
+
+def estimate(runtime: Runtime, reading: Reading, writing: Writing, **asked: Any) -> str:
+    source = Input(runtime, reading)
+    output = Output(runtime, writing, source, keeps_order=True)
+    df, asked = source.read(), designs.given(asked)
+    runtime.progress.say("Estimating")
+    for option in {"total", "mean", "ratio"} & asked.keys():
+        asked[option] = [typed_column(df, option, name, may_be_null=True) for name in asked[option]]
+    if "inclusion_col" in asked:
+        asked["inclusion_col"] = typed_column(df, "inclusion-col", asked["inclusion_col"])
+    return output.write([estimating.estimate(df, **asked)])
 
 
 def update(runtime: Runtime, reading: Reading, path: str, batch_id: str, **settings: Any) -> str:
     source = Input(runtime, reading)
     source.check_options(writes_csv=False)
-    df, settings = source.read(), _given(settings)
+    df, settings = source.read(), designs.given(settings)
     path = _absolute(runtime, path)
     store = None if "n" in settings else SampleStore.open(runtime.spark, path)
-    for name in settings.get("by", []):
-        find_field(df, "by", name)  # before a store is created with a misspelt setting
+    for setting in ("by", "id"):  # before a store is created with a misspelt one
+        for name in settings.get(setting, []):
+            find_field(df, setting, name)
     for setting in ("weight", "time_col"):
         name = getattr(store.settings, setting) if store else settings.get(setting)
         if name is None:
@@ -109,6 +125,12 @@ def update(runtime: Runtime, reading: Reading, path: str, batch_id: str, **setti
     return f"batch {batch_id!r} {outcome}; {store.count:,} rows offered so far, seed {store.seed}"
 
 
+def delete(runtime: Runtime, path: str, condition: str) -> str:
+    store = SampleStore.open(runtime.spark, _absolute(runtime, path))
+    runtime.progress.say("Deleting")
+    return f"{store.delete(condition):,} of the held rows deleted"
+
+
 def show(runtime: Runtime, writing: Writing, path: str) -> str:
     output = Output(runtime, writing, path)
     store = SampleStore.open(runtime.spark, _absolute(runtime, path))
@@ -126,16 +148,3 @@ def show(runtime: Runtime, writing: Writing, path: str) -> str:
 def _absolute(runtime: Runtime, path: str) -> str:
     local = local_path(runtime.spark, path)
     return path if local is None else f"file:{local.resolve()}"
-
-
-def _given(arguments: dict[str, Any]) -> dict[str, Any]:
-    return {
-        name: value
-        for name, value in arguments.items()
-        if value is not None and value is not False and value != ()
-    }
-
-
-def _group(text: str, columns: int) -> tuple[str | None, ...]:
-    """Values for several columns are written as a line of CSV. An empty one stands for null."""
-    return tuple(value or None for value in ([text] if columns == 1 else next(csv.reader([text]))))

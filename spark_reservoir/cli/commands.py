@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from spark_reservoir import __version__
-from spark_reservoir.cli import options
+from spark_reservoir.cli import combinations, options
 from spark_reservoir.cli.process.failures import explained, plain_warnings
 from spark_reservoir.cli.process.signals import quiet_exits
 
@@ -42,15 +42,28 @@ def command() -> None:
     metavar="RATIO",
     help="In place of -n, cut each group to RATIO times the smallest.",
 )
+@click.option(
+    "--budget",
+    multiple=True,
+    metavar="[GROUP=]AMOUNT",
+    callback=options.sizes(options.number),
+    help="In place of -n, take rows until their --cost would pass this.",
+)
+@click.option("--cost", metavar="COL", help="What each row costs, for --budget.")
 @options.design
 @click.option(
     "--allocation",
-    type=click.Choice(["each", "proportional"]),
+    type=click.Choice(["each", "proportional", "equal"]),
     default="each",
-    help="With proportional, -n is the total, shared by group size.",
+    help="With proportional or equal, -n is a total for the groups to share.",
 )
+@click.option("--min-per-group", type=options.count, metavar="ROWS", help="Bound each share.")
+@click.option("--max-per-group", type=options.count, metavar="ROWS", help="Bound each share.")
 @options.weight
+@click.option("--pps", metavar="COL", help="Make each row's chance proportional to this column.")
 @click.option("--replace", is_flag=True, help="Draw with replacement.")
+@click.option("--oversample", is_flag=True, help="Fill large quotas by repeating rows evenly.")
+@click.option("--draw-col", metavar="NAME", help="With --replace, add the number of each draw.")
 @click.option("--inclusion-col", metavar="NAME", help="Add each row's chance of being drawn.")
 @click.option("--lazy", is_flag=True, help="Keep no copy of the sample in Spark.")
 @options.writing
@@ -63,24 +76,9 @@ def sample(**arguments: Any) -> None:
       spark-reservoir sample flights.csv -n 1000 -o sample.csv
       spark-reservoir sample events/ -n 50 --by country --seed 1
     """
-    if [arguments[name] for name in ("n", "fraction", "balance")].count(None) != 2:
-        raise click.UsageError("give one of -n, --fraction and --balance")
-    if arguments["balance"] is not None:
-        if not arguments["by"]:
-            raise click.UsageError("--balance needs --by, the column that holds the classes")
-        for name in ("cluster", "weight", "replace", "lazy"):
-            if arguments[name]:
-                raise click.UsageError(f"--balance cannot be combined with --{name}")
-    if arguments["allocation"] == "proportional":
-        if not arguments["by"]:
-            raise click.UsageError("--allocation proportional needs --by, the column of groups")
-        if arguments["balance"] is not None or isinstance(
-            arguments["n"] or arguments["fraction"], dict
-        ):
-            raise click.UsageError(
-                "--allocation proportional cannot be combined with --balance or GROUP=SIZE, "
-                "which set the groups' sizes themselves; leave one out"
-            )
+    combinations.check_sample(arguments)
+    if arguments["allocation"] == "each":
+        del arguments["allocation"]
     _run("sample", arguments, outputs=1)
 
 
@@ -106,7 +104,7 @@ def split(**arguments: Any) -> None:
     parts, outputs = len(arguments["shares"]), len(arguments["output"])
     if parts != outputs:
         raise click.UsageError(f"--shares has {parts} parts; give one -o for each, not {outputs}")
-    _check_parts(arguments)
+    combinations.check_parts(arguments)
     _run("split", arguments, outputs=parts)
 
 
@@ -120,8 +118,47 @@ def split(**arguments: Any) -> None:
 @options.launch
 def folds(**arguments: Any) -> None:
     """Number the rows into k equal folds."""
-    _check_parts(arguments)
+    combinations.check_parts(arguments)
     _run("folds", arguments, outputs=1)
+
+
+@command.command()
+@options.columns("--id", "Order rows by this unique id's random key, whatever their order.")
+@options.seed
+@options.writing
+@options.reading
+@options.launch
+def shuffle(**arguments: Any) -> None:
+    """Write all rows in a random order."""
+    _run("shuffle", arguments, outputs=1)
+
+
+@command.command()
+@options.columns("--total", "Estimate this column's total.")
+@options.columns("--mean", "Estimate this column's mean.")
+@click.option("--ratio", nargs=2, metavar="COL COL", help="Estimate one total divided by another.")
+@options.columns("--by", "Estimate for each value of this column.")
+@click.option(
+    "--confidence", type=options.number, metavar="SHARE", help="Of the intervals. Default: 0.95."
+)
+@click.option("--inclusion-col", metavar="COL", help="Each row's chance of having been drawn.")
+@options.columns("--strata", "The sample was drawn for each value of this column.")
+@options.columns("--cluster", "The sample was drawn by whole values of this column.")
+@options.writing
+@options.reading
+@options.launch
+def estimate(**arguments: Any) -> None:
+    """Estimate totals and means from a sample, with their errors.
+
+    A sample that was saved as Parquet with --inclusion-col records how it was drawn. For any other,
+    say so with --inclusion-col, --strata and --cluster.
+
+    \b
+      spark-reservoir estimate sample.parquet --mean distance --by origin
+    """
+    if not (arguments["total"] or arguments["mean"] or arguments["ratio"]):
+        raise click.UsageError("give --total, --mean or --ratio")
+    _run("estimate", arguments, outputs=1)
 
 
 @command.group()
@@ -135,7 +172,8 @@ def store() -> None:
 @click.option("-n", "n", type=options.count, metavar="ROWS", help="Rows to keep, for a new store.")
 @options.columns("--by", "Keep -n rows for each value of this column.")
 @options.weight
-@click.option("--time-col", metavar="COL", help="The time of each row, for --half-life.")
+@options.columns("--id", "Let a later row replace an earlier one with this id.")
+@click.option("--time-col", metavar="COL", help="Each row's time, for --half-life or --id.")
 @click.option(
     "--half-life",
     metavar="TIME",
@@ -151,7 +189,7 @@ def update(**arguments: Any) -> None:
     \b
       spark-reservoir store update sample/ monday.csv --batch-id monday -n 1000
     """
-    settings = [arguments[name] for name in ("by", "weight", "time_col", "half_life", "seed")]
+    settings = [arguments[name] for name in ("by", "weight", "id", "time_col", "half_life", "seed")]
     if arguments["n"] is None and any(value not in (None, ()) for value in settings):
         raise click.UsageError("give -n with the other settings, or none to use the store's own")
     _run("update", arguments)
@@ -166,11 +204,17 @@ def show(**arguments: Any) -> None:
     _run("show", arguments, outputs=1)
 
 
-def _check_parts(arguments: dict[str, Any]) -> None:
-    if arguments["stable"] and arguments["seed"] is None:
-        raise click.UsageError("--stable needs --seed, the same in every run")
-    if arguments["unit"] and not arguments["cluster"]:
-        raise click.UsageError("--unit needs --cluster; without it, sizes count rows already")
+@store.command()
+@click.argument("path", metavar="STORE")
+@click.argument("condition")
+@options.launch
+def delete(**arguments: Any) -> None:
+    """Erase the rows for which an SQL condition is true, from every file of a store.
+
+    \b
+      spark-reservoir store delete sample/ "customer = 'C-1042'"
+    """
+    _run("delete", arguments)
 
 
 def _run(action: str, arguments: dict[str, Any], outputs: int = 0) -> None:

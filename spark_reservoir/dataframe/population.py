@@ -109,10 +109,8 @@ class Population:
 
     def keyed(self, seed: int) -> DataFrame:
         """The rows that can be drawn, with UNIFORM, KEY and TIE."""
-        tie = "monotonically_increasing_id()"
-        if self.id:
-            tie = keys.seeded_hash(seed, "tie", self._id_parts)
-        rows = extended(extended(self.rows, {keys.TIE: tie}), {keys.UNIFORM: self.uniform(seed)})
+        rows = extended(self.rows, {keys.TIE: self.tie(seed)})
+        rows = extended(rows, {keys.UNIFORM: self.uniform(seed)})
         if not self.weight:
             return extended(rows, {keys.KEY: keys.UNIFORM})
         # Spark would push the filter down, and so evaluate a costly weight twice. It cannot push
@@ -124,6 +122,11 @@ class Population:
             # Forward decay (Cormode, 2009): new rows gain weight, so stored keys never change.
             key += f" - {TIME} * {literal(log(2) / decay.half_life)}"
         return extended(rows, {keys.KEY: key})
+
+    def tie(self, seed: int) -> Sql:
+        if self.id:
+            return keys.seeded_hash(seed, "tie", self._id_parts)
+        return "monotonically_increasing_id()"
 
     def uniform(self, seed: int) -> Sql:
         """Each unit's draw from (0, 1). Without ids, it is made from TIE."""

@@ -35,6 +35,10 @@ _ID_REMEDY = (
 )
 
 
+class RepeatedIdError(ValueError):
+    """Two rows have one id."""
+
+
 def names(fields: list[Field]) -> str:
     return ", ".join(repr(field.name) for field in fields)
 
@@ -88,10 +92,9 @@ def check_ids(population: Population, keyed: DataFrame, tasks: int | None) -> No
     listed = ", ".join(literal(suspect[TIE]) for suspect in suspects)
     counts = keyed.where(f"{any_null(ids)} OR {TIE} IN ({listed})").groupBy(*ids).agg(*copies)
     for row in counts.where(f"{any_null(ids)} OR {_COPIES} > 1").orderBy(*ids).head(1):
-        fault = "holds" if any(row[name] is None for name in ids) else "repeats"
-        raise ValueError(
-            f"id column {names(population.id)} {fault} {values(row, ids)}; {_ID_REMEDY}"
-        )
+        is_null = any(row[name] is None for name in ids)
+        kind, fault = (ValueError, "holds") if is_null else (RepeatedIdError, "repeats")
+        raise kind(f"id column {names(population.id)} {fault} {values(row, ids)}; {_ID_REMEDY}")
 
 
 def guarded(population: Population, keyed: DataFrame) -> DataFrame:

@@ -72,7 +72,9 @@ def for_member(rows: DataFrame, estimator: Any, classes: int) -> tuple[DataFrame
         raise ValueError("each member's sample has no rows; raise n or fraction")
     if not classes:
         return rows, []
-    place = label if len(seen) == classes else F.array_position(F.lit(seen), label) - 1
+    place = (
+        label if len(seen) == classes else F.call_function("array_position", F.lit(seen), label) - 1
+    )
     numbered = place.cast("double").alias(name, metadata=nominal(max(len(seen), 2)))
     return rows.withColumn(name, numbered), seen
 

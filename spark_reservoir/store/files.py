@@ -1,7 +1,10 @@
 """A store's files: each method is one listing, read, write or delete through Spark."""
 
+import re
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from urllib.parse import unquote
 
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
@@ -11,10 +14,12 @@ from spark_reservoir.spark.paths import delete_path, escaped, list_files
 from spark_reservoir.store.failures import damaged, unstorable_rows_named
 from spark_reservoir.store.listing import Attempt, Listing
 from spark_reservoir.store.manifest import Manifest
+from spark_reservoir.store.schema import THRESHOLD_OF
 
 # A session may be set to skip bad files, which would quietly shorten the sample.
 _STRICT = {"ignoreCorruptFiles": "false", "ignoreMissingFiles": "false"}
 _LIST_RETRIES = 4
+_HIDDEN = re.compile(r".*/(v(\d{10})/([0-9a-f]{32})/rows/[_.][^/]*)/.*")
 
 
 @dataclass(frozen=True)
@@ -23,11 +28,18 @@ class Files:
     path: str
 
     def listing(self) -> Listing:
-        # Spark's listing fails if another writer deletes a folder while it is being listed.
-        for _ in range(_LIST_RETRIES):
-            with suppress(Exception):
-                return self._list()
-        return self._list()
+        uris = self._retried(lambda: list_files(self.spark, escaped(self.path)))
+        return Listing.of(self.path, uris or [])
+
+    def unfinished(self) -> dict[Attempt, set[str]]:
+        """The hidden folders that hold part files, as an unfinished write leaves them."""
+        # A listing passes over hidden names, and a pattern does not. Hadoop nests two of them.
+        pattern = f"{escaped(self.path)}/v[0-9]*/*/rows/[_.]*/{{*,*/[_.]*/*}}"
+        found: dict[Attempt, set[str]] = {}
+        for uri in self._retried(lambda: list_files(self.spark, pattern)) or []:
+            if match := _HIDDEN.fullmatch(unquote(uri)):
+                found.setdefault(Attempt(int(match[2]), match[3]), set()).add(match[1])
+        return found
 
     def read_manifest(self, attempt: Attempt) -> Manifest:
         file = f"{self.path}/{attempt.manifest_file}"
@@ -53,7 +65,10 @@ class Files:
         """Put the names, schema and count of the rows that an attempt wrote into its manifest."""
         manifest = replace(manifest, files=attempt.rows, schema=rows.schema.jsonValue())
         written = self.read_rows(attempt, manifest)
-        return replace(manifest, rows=0 if written is None else written.count())
+        assert written is not None
+        marked = THRESHOLD_OF if manifest.has_thresholds else "NULL"
+        ((count, thresholds),) = written.selectExpr("count(*)", f"count({marked})").collect()
+        return replace(manifest, rows=count, thresholds=thresholds)
 
     def write_manifest(self, attempt: Attempt, manifest: Manifest) -> None:
         line = self.spark.range(0, 1, 1, 1).select(F.lit(manifest.to_json()))
@@ -62,5 +77,10 @@ class Files:
     def delete(self, relative: str) -> None:
         delete_path(self.spark, f"{self.path}/{relative}")
 
-    def _list(self) -> Listing:
-        return Listing.of(self.path, list_files(self.spark, escaped(self.path)) or [])
+    @staticmethod
+    def _retried(list_once: Callable[[], list[str] | None]) -> list[str] | None:
+        """Spark's listing fails if another writer deletes a folder while it is being listed."""
+        for _ in range(_LIST_RETRIES):
+            with suppress(Exception):
+                return list_once()
+        return list_once()

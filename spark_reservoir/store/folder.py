@@ -55,7 +55,7 @@ class Folder:
     def rows(self, version: Version) -> DataFrame | None:
         return self.files.read_rows(version.attempt, version.manifest)
 
-    def commit(self, parent: Version | None, manifest: Manifest, rows: DataFrame | None) -> None:
+    def commit(self, parent: Version | None, manifest: Manifest, rows: DataFrame | None) -> Version:
         """Make `manifest` and `rows` the version after `parent`, which is None at creation.
 
         If this returns, every later version is built on this one. If it raises, the store is
@@ -76,8 +76,7 @@ class Folder:
         listing = self._confirm(parent, ours)
         if rows is not None and listing.attempts[-1].version > number:
             # Those rows may be built on a loser. Winning their version too puts an end to them.
-            self.commit_again(ours)
-            return
+            return self.commit_again(ours)
         try:
             known = {} if parent is None else {parent.attempt: parent.manifest}
             clear_versions(self.files, listing, number, known)
@@ -87,10 +86,11 @@ class Folder:
                 f"deleted ({error!s:.200}); the next update tries again",
                 stacklevel=2,
             )
+        return ours
 
-    def commit_again(self, version: Version) -> None:
+    def commit_again(self, version: Version) -> Version:
         """Make sure of a version that might give way, by committing its content on top of it."""
-        self.commit(version, version.manifest, self.rows(version))
+        return self.commit(version, version.manifest, self.rows(version))
 
     def _newest(self, listing: Listing) -> Version | None:
         path, committed = self.files.path, listing.committed
@@ -173,5 +173,5 @@ class Folder:
     def _conflict(self) -> WriteConflict:
         return WriteConflict(
             f"another writer changed the store at {self.files.path}; run one writer at a time, "
-            "and offer this batch again, which is safe"
+            "and offer this batch again, or delete again, which is safe"
         )

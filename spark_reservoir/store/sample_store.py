@@ -7,16 +7,17 @@ from datetime import date, timedelta
 from functools import partial
 from typing import Any
 
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql.streaming.readwriter import DataStreamWriter
 
 from spark_reservoir.core.checks import describe
-from spark_reservoir.core.seeds import check_seed, derive_seed, resolve_seed
+from spark_reservoir.core.seeds import check_seed, resolve_seed
+from spark_reservoir.spark.columns import extended, helper
 from spark_reservoir.spark.frames import check_session, unwrap
 from spark_reservoir.spark.paths import PathLike, check_path, escaped
 from spark_reservoir.spark.pinning import NoPins, Pins
 from spark_reservoir.spark.session import described
-from spark_reservoir.store import keyed_rows
+from spark_reservoir.store import erasing, keyed_rows
 from spark_reservoir.store.batch_ids import BatchIds, check_batch_id
 from spark_reservoir.store.failures import WriteConflict, damaged, disk_failures_named
 from spark_reservoir.store.files import Files
@@ -24,6 +25,8 @@ from spark_reservoir.store.folder import Folder, Version
 from spark_reservoir.store.manifest import Manifest
 from spark_reservoir.store.schema import check_columns, without_keys
 from spark_reservoir.store.settings import Settings
+
+_DOOMED = helper("doomed")
 
 
 class SampleStore:
@@ -42,7 +45,9 @@ class SampleStore:
         n: Rows to keep; with `by`, rows per group.
         by: Names of the columns whose values form groups.
         weight: Name of a column of weights, as in `sample`.
-        time_col: Name of a timestamp or date column, for `half_life`.
+        id: Names of the columns that identify a row. A later row then replaces an earlier one.
+        time_col: Name of a timestamp or date column, for `half_life`. With `id`, it also says which
+            of an id's rows in one batch is the latest.
         half_life: A row's weight halves with each one that its time lies back.
         seed: Any int. None adopts the stored seed, or draws one for a new store.
     """
@@ -55,11 +60,12 @@ class SampleStore:
         *,
         by: str | list[str] | None = None,
         weight: str | None = None,
+        id: str | list[str] | None = None,
         time_col: str | None = None,
         half_life: timedelta | None = None,
         seed: int | None = None,
     ) -> None:
-        settings, seed = Settings.parse(n, by, weight, time_col, half_life), check_seed(seed)
+        settings, seed = Settings.parse(n, by, weight, time_col, half_life, id), check_seed(seed)
         self._folder = _folder(spark, path)
         with self._running("SampleStore"):
             stored = self._stored() or self._create(Manifest(settings, resolve_seed(seed)))
@@ -89,7 +95,7 @@ class SampleStore:
 
     @property
     def settings(self) -> Settings:
-        """What the store samples: `n`, `by`, `weight`, `time_col` and `half_life_seconds`."""
+        """Its `n`, `by`, `weight`, `id`, `time_col` and `half_life_seconds`."""
         return self._newest().manifest.settings
 
     @property
@@ -113,16 +119,42 @@ class SampleStore:
                     self._folder.commit_again(parent)
                 return False
             check_columns(held, rows, "df")
-            seed = derive_seed(manifest.seed, "batch", batch)
-            with keyed_rows.drawn(rows, manifest.settings, seed) as (new, count):
-                self._commit(parent, held, new, count, BatchIds.of(batch))
+            with keyed_rows.offered(rows, held, manifest, batch) as offer:
+                added = Manifest(
+                    manifest.settings, 0, count=offer.count, batches=BatchIds.of(batch)
+                )
+                self._commit(parent, offer.held, offer.new, added)
         return True
+
+    def delete(self, condition: Column | str) -> int:
+        """Erase the held rows for which a condition is true, and return how many they were.
+
+        When this returns, no file of the store holds them. If some file cannot be removed, it
+        raises an OSError that names it. After any failure it is safe to run it again.
+
+        What is left is a smaller fair sample. Later rows enter at the rate of the earlier ones.
+        """
+        erasing.check_condition(condition)
+        with self._running("SampleStore.delete"), Pins() as pins:
+            parent, rows = self._current(NoPins())
+            manifest, removed = parent.manifest, 0
+            if rows is not None:
+                doomed = erasing.matching(rows, condition)
+                marked = keyed_rows.in_format_2(rows, manifest, pins)
+                marked = pins.pin(extended(marked, {_DOOMED: doomed}), read_next=True)
+                if removed := marked.where(_DOOMED).count():
+                    rows = marked.where(f"NOT {_DOOMED}").drop(_DOOMED)
+            # Even with nothing removed, a killed writer's files may hold such rows.
+            manifest = replace(manifest, deleted=manifest.deleted + removed)
+            erasing.purge(self._folder, self._folder.commit(parent, manifest, rows))
+        return removed
 
     def merge(self, other: "SampleStore") -> "SampleStore":
         """Fold in a store over other rows, which is left unchanged. Returns this store.
 
-        The two need the same settings, apart from the seed, and no batch id in common. Keys come
-        from the seed and the batch id together, so theirs are then independent.
+        The two need the same settings, apart from the seed, and no batch id in common. Stores with
+        `id` need the same seed instead, and no groups, weights, decay or deletes. Where both hold
+        an id, the other's row wins.
         """
         if not isinstance(other, SampleStore):
             raise TypeError(
@@ -132,21 +164,21 @@ class SampleStore:
             parent, held = self._current(NoPins())
             source, new = other._current(pins)
             ours, theirs = parent.manifest, source.manifest
-            if differences := theirs.settings.differences(ours.settings):
-                raise ValueError(f"other has {differences}; merge stores with the same settings")
-            if (shared := ours.batches.shared_with(theirs.batches)) is not None:
-                raise ValueError(
-                    f"both stores hold batch {shared!r}, so its rows would count twice or its keys "
-                    "repeat; merge a store once, and give each store's batches their own ids"
-                )
+            ours.check_mergeable(theirs)
             if new is not None:
                 if held is not None:
                     # Either store may have gained columns, so only shared ones must agree.
                     # Spark's union matches their names whatever their letter case.
                     offered = {name.lower() for name in new.columns}
-                    both = held.drop(*(n for n in held.columns if n.lower() not in offered))
+                    both = without_keys(held)
+                    both = both.drop(*(n for n in both.columns if n.lower() not in offered))
                     check_columns(both, without_keys(new), "other")
-                self._commit(parent, held, new, theirs.count, theirs.batches)
+                if ours.has_thresholds or theirs.has_thresholds:
+                    new = keyed_rows.in_format_2(new, theirs, pins)
+                    held = None if held is None else keyed_rows.in_format_2(held, ours, pins)
+                if ours.settings.id and held is not None:
+                    held = keyed_rows.without_ids_of(held, new, ours.settings)
+                self._commit(parent, held, new, theirs)
         return self
 
     def sample(self) -> DataFrame:
@@ -183,7 +215,7 @@ class SampleStore:
             return f"SampleStore({self.path!r}, unreadable)"
         return (
             f"SampleStore({self.path!r}, {manifest.settings}, seed={manifest.seed}, "
-            f"rows={manifest.rows}, count={manifest.count})"
+            f"rows={manifest.rows - manifest.thresholds}, count={manifest.count})"
         )
 
     @classmethod
@@ -246,11 +278,17 @@ class SampleStore:
         return rows
 
     def _commit(
-        self, parent: Version, held: DataFrame | None, new: DataFrame, count: int, batches: BatchIds
+        self, parent: Version, held: DataFrame | None, new: DataFrame, added: Manifest
     ) -> None:
         old = parent.manifest
-        manifest = replace(old, count=old.count + count, batches=old.batches | batches)
-        self._folder.commit(parent, manifest, keyed_rows.combine(held, new, old.settings))
+        manifest = replace(
+            old,
+            count=old.count + added.count,
+            batches=old.batches | added.batches,
+            deleted=old.deleted + added.deleted,
+        )
+        with Pins() as pins:
+            self._folder.commit(parent, manifest, keyed_rows.combine(held, new, manifest, pins))
 
 
 def _folder(spark: SparkSession, path: PathLike) -> Folder:

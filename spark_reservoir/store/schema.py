@@ -7,6 +7,8 @@ from spark_reservoir.dataframe.keys import KEY, TIE
 from spark_reservoir.spark.columns import nested_types
 
 STORED_KEYS = {KEY: "_reservoir_key", TIE: "_reservoir_tie"}
+# In format 2, a row that has a group's hash here is that group's threshold.
+THRESHOLD_OF = "_reservoir_threshold_of"
 
 
 def check_columns(held: DataFrame | None, offered: DataFrame, source: str) -> None:
@@ -20,7 +22,7 @@ def check_columns(held: DataFrame | None, offered: DataFrame, source: str) -> No
         ) from None
     types: dict[str, str] = {}
     for field in schema:
-        if field.name.lower() in (*STORED_KEYS.values(), *map(str.lower, types)):
+        if field.name.lower() in (*STORED_KEYS.values(), THRESHOLD_OF, *map(str.lower, types)):
             raise ValueError(
                 f"{source} has a repeated or reserved column {field.name!r}; rename it"
             )
@@ -49,4 +51,7 @@ def _check_storable(field: T.StructField, source: str) -> None:
 
 
 def without_keys(rows: DataFrame) -> DataFrame:
-    return rows.drop(*STORED_KEYS.values())
+    """The rows as they were offered."""
+    if THRESHOLD_OF in rows.columns:
+        rows = rows.where(f"{THRESHOLD_OF} IS NULL")
+    return rows.drop(*STORED_KEYS.values(), THRESHOLD_OF)

@@ -23,9 +23,11 @@ _COLUMNAR = ("parquet", "orc")
 class Output:
     """Made before any row is read, so that a mistake in -o costs no time."""
 
-    def __init__(self, runtime: Runtime, writing: Writing, source: Input | str) -> None:
+    def __init__(
+        self, runtime: Runtime, writing: Writing, source: Input | str, keeps_order: bool = False
+    ) -> None:
         """`source` is the input, or the path of the store that the rows come from."""
-        self._runtime, self._writing = runtime, writing
+        self._runtime, self._writing, self._keeps_order = runtime, writing, keeps_order
         self._dialect, self._source_format = Dialect(), "parquet"
         inputs = [source] if isinstance(source, str) else list(source.reading.inputs)
         if isinstance(source, Input):
@@ -117,7 +119,8 @@ class Output:
         dialect, header = self._dialect_for(kind, chosen=True), b""
         if kind in _COLUMNAR:
             # Unlike coalesce, a shuffle lets a split that is not pinned be scanned in parallel.
-            whole = rows if destination.is_folder else rows.repartition(1)
+            single = rows.coalesce(1) if self._keeps_order else rows.repartition(1)
+            whole = rows if destination.is_folder else single
             whole.write.option("maxRecordsPerFile", 0).format(kind).save(folder)
         else:
             header, lines = self._lines(rows, kind, dialect)
