@@ -1,5 +1,6 @@
 """Deleting rows: reading the caller's condition, and leaving no copy of them in any file."""
 
+import re
 from contextlib import suppress
 from urllib.parse import unquote
 
@@ -8,10 +9,14 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from spark_reservoir.core.checks import describe, is_column
+from spark_reservoir.spark.columns import helper
+from spark_reservoir.spark.session import explain
 from spark_reservoir.store.clearing import clear_attempt
 from spark_reservoir.store.folder import Folder, Version
 from spark_reservoir.store.listing import Attempt, Listing
 from spark_reservoir.store.schema import THRESHOLD_OF, without_keys
+
+_TEST = helper("condition")
 
 
 def check_condition(condition: object) -> None:
