@@ -1,21 +1,17 @@
 """`sample`, `balance`, `sample_pps`, `sample_budget` and `shuffle`."""
 
-from collections.abc import Callable, Mapping
-from typing import Any, Literal
+from __future__ import annotations
 
-from pyspark.sql import Column, DataFrame
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, Literal, cast
 
 from spark_reservoir.core.checks import check_share
 from spark_reservoir.core.design import Design
 from spark_reservoir.core.seeds import resolve_seed
-from spark_reservoir.dataframe import engine
-from spark_reservoir.dataframe.designs import budget as by_budget
-from spark_reservoir.dataframe.designs import pps, replacement
-from spark_reservoir.dataframe.designs import sample as without_replacement
-from spark_reservoir.dataframe.designs import shuffle as by_key
-from spark_reservoir.spark.columns import ColumnOrName, Columns
-from spark_reservoir.spark.frames import Frame, unwrap
-from spark_reservoir.spark.session import described
+from spark_reservoir.engines import ColumnOrName, Columns, Frame, engine_for
+
+if TYPE_CHECKING:
+    from pyspark.sql import Column
 
 
 def sample(
@@ -66,7 +62,8 @@ def sample(
         lazy: Return a plan and pin nothing. It holds still only with `id` or a fixed row order.
 
     The rows are drawn during the call and pinned, so every action sees the same ones, in an
-    unspecified order. Mistakes in the arguments or the data raise TypeError or ValueError.
+    unspecified order. A pandas frame or an Arrow table is sampled without Spark, and comes back as
+    one. Mistakes in the arguments or the data raise TypeError or ValueError.
     """
     design = Design.sample(
         n,
@@ -174,26 +171,10 @@ def shuffle(df: Frame, *, id: Columns | None = None, seed: int | None = None) ->
     With `id`, the order depends on the ids and not on the input's order, and Parquet files read by
     path are not copied. Other input is pinned.
     """
-    rows, wrap = unwrap(df)
-    with (
-        described(rows.sparkSession, "shuffle"),
-        engine.run(rows, Design.shuffle(id=id), resolve_seed(seed), by_key.draw) as (shuffled, _),
-    ):
-        return wrap(shuffled)
+    return cast(Frame, engine_for(df).shuffle(df, Design.shuffle(id=id), resolve_seed(seed)))
 
 
 def draw(df: Frame, design: Design, seed: int | None, lazy: bool = False) -> Frame:
     """Draw the sample that a design describes."""
-    rows, wrap = unwrap(df)
     design.check_call(seed, lazy)
-    with (
-        described(rows.sparkSession, "sample"),
-        engine.run(rows, design, resolve_seed(seed), method_for(design), lazy) as (drawn, pins),
-    ):
-        return wrap(pins.hand_over(drawn))
-
-
-def method_for(design: Design) -> Callable[[engine.Call], DataFrame]:
-    if design.purpose in ("pps", "budget"):
-        return pps.draw if design.purpose == "pps" else by_budget.draw
-    return replacement.draw if design.repeats else without_replacement.draw
+    return cast(Frame, engine_for(df).draw(df, design, resolve_seed(seed), lazy))

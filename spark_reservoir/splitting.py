@@ -1,27 +1,13 @@
 """`split` and `assign_folds`."""
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Literal
+from __future__ import annotations
 
-from pyspark.sql import DataFrame
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, cast
 
-from spark_reservoir.core.allocation import Parts, Ranges, RowShares
 from spark_reservoir.core.design import Design
 from spark_reservoir.core.seeds import resolve_seed
-from spark_reservoir.dataframe import engine
-from spark_reservoir.dataframe.designs.splits import cuts, row_shares
-from spark_reservoir.dataframe.designs.splits import stable as by_range
-from spark_reservoir.dataframe.designs.splits.parts import Numbered
-from spark_reservoir.spark.columns import Columns, check_new_column
-from spark_reservoir.spark.frames import Frame, unwrap
-from spark_reservoir.spark.session import described
-
-_Split = cuts.Cut | Numbered
-_METHODS: dict[type, Callable[[engine.Call], _Split]] = {
-    Parts: cuts.draw,
-    Ranges: by_range.draw,
-    RowShares: row_shares.draw,
-}
+from spark_reservoir.engines import Columns, Frame, engine_for
 
 
 def split(
@@ -60,8 +46,8 @@ def split(
     such as Parquet files read by path, is not copied: the parts are then filters on it.
     """
     design = Design.split(shares, by=by, id=id, cluster=cluster, unit=unit, stable=stable)
-    rows, wrap = unwrap(df, streams=design.stable)
-    parts = [wrap(part) for part in _cut(rows, design, seed, lazy, "split").parts()]
+    design.check_call(seed, lazy)
+    parts = engine_for(df).split(df, design, resolve_seed(seed), lazy)
     return dict(zip(shares, parts, strict=True)) if isinstance(shares, Mapping) else parts
 
 
@@ -87,16 +73,5 @@ def assign_folds(
     The other arguments and the guarantees are those of `split`.
     """
     design = Design.folds(folds, by=by, id=id, cluster=cluster, unit=unit, stable=stable)
-    rows, wrap = unwrap(df, streams=design.stable)
-    check_new_column(rows, "output_col", output_col)
-    return wrap(_cut(rows, design, seed, lazy, "assign_folds").numbered(output_col))
-
-
-def _cut(rows: DataFrame, design: Design, seed: int | None, lazy: bool, name: str) -> _Split:
     design.check_call(seed, lazy)
-    method, lazy = _METHODS[type(design.quota)], lazy or rows.isStreaming
-    with (
-        described(rows.sparkSession, name),
-        engine.run(rows, design, resolve_seed(seed), method, lazy) as (cut, _),
-    ):
-        return cut
+    return cast(Frame, engine_for(df).number(df, design, resolve_seed(seed), lazy, output_col))

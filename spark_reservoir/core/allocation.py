@@ -8,6 +8,7 @@ from random import Random
 from typing import Any
 
 from spark_reservoir.core.rounding import round_half_up
+from spark_reservoir.core.seeds import derive_seed
 
 # More rows than any table has, with room left in a long to add to it.
 ALL = 2**61
@@ -132,6 +133,11 @@ Quota = Each | Proportional | Scored | Computed | Budget | Listed | Balanced | P
 def check_repeated(option: str, rows: int) -> None:
     if rows > MAX_REPEATED:
         raise ValueError(f"{option} was asked for {rows:,} rows; ask for at most {MAX_REPEATED:,}")
+
+
+def allocation_seed(seed: int, sizes: Sizes) -> int:
+    """A later call in a chain has other sizes, so it does not favour the same groups again."""
+    return derive_seed(seed, "allocation", *(n for pair in sizes.items() for n in pair))
 
 
 def share_out(total: int, sizes: Sizes, rng: Random) -> list[int]:

@@ -46,7 +46,7 @@ def sample_batches(batches: Iterable[Any], k: int, seed: int | None = None) -> t
         survivors = survivors[_smallest(drawn[survivors], k)]
         # Empty pieces are kept too. A pandas chunk with no survivor may still widen a column's
         # type, and the result should have the types that reading everything at once would give.
-        pieces.append(_take(table, survivors))
+        pieces.append(take_rows(table, survivors))
         keys.append(drawn[survivors])
         held += len(survivors)
         if held > 2 * k or len(pieces) > max(_MAX_PIECES, held // _MAX_PIECES):
@@ -70,10 +70,10 @@ def _compact(
     joined = np.concatenate(keys)
     best = _smallest(joined, k)
     concat = sys.modules["pandas"].concat if _is_pandas(pieces[0]) else pa.concat_tables
-    return _take(concat(pieces), best), joined[best]
+    return take_rows(concat(pieces), best), joined[best]
 
 
-def _take(table: Any, positions: NDArray[np.intp]) -> Any:
+def take_rows(table: Any, positions: NDArray[np.intp]) -> Any:
     if _is_pandas(table) or not any(str(kind) in _VIEWS for kind in table.schema.types):
         return table.take(positions)
     plain = pa.schema(

@@ -64,6 +64,13 @@ def check_iterable(name: str, value: object) -> None:
         )
 
 
+def check_new_name(argument: str, name: object, columns: Iterable[object]) -> None:
+    if not isinstance(name, str) or not name:
+        raise TypeError(f"{argument} must be the name of a new column, got {describe(name)}")
+    if name.lower() in (str(column).lower() for column in columns):
+        raise ValueError(f"{argument}={name!r} is already a column; choose another name")
+
+
 def check_flag(name: str, value: object) -> None:
     if not isinstance(value, bool):
         raise TypeError(f"{name} must be True or False, got {describe(value)}")

@@ -225,13 +225,11 @@ class Design:
         if lazy and isinstance(self.quota, Parts) and not self.stable:
             raise ValueError("lazy needs stable, as exact sizes take a count; add stable=True")
 
-    def too_few_clusters(self, columns: str, count: int) -> ValueError:
-        assert isinstance(self.quota, Parts)
-        what = "parts" if self.returns_parts else "folds"
-        return ValueError(
-            f"cluster column {columns} has {count} distinct values, too few for "
-            f"{sum(map(bool, self.quota.shares))} {what}; ask for fewer {what}, or add data"
-        )
+    @property
+    def added_columns(self) -> dict[str, str]:
+        """The arguments that name a new column, and those names."""
+        names = {"inclusion_col": self.inclusion_col, "draw_col": self.draw_col}
+        return {argument: name for argument, name in names.items() if name is not None}
 
     @property
     def stable(self) -> bool:
@@ -321,6 +319,16 @@ class Design:
         if self.purpose not in ("sample", "budget") or self.plain:
             return seed
         return derive_seed(seed, "grouped" * self.grouped, "weighted" * self.weighted)
+
+    def position_seed(self, seed: int, total: int) -> int:
+        """A sample of a sample meets the same positions, so its size joins the seed."""
+        return derive_seed(seed, self.quota.n if isinstance(self.quota, Each) else total)
+
+    def arrival_seed(self, seed: int, total: int, units: int) -> int:
+        """A draw of clusters from such a draw meets fewer of them, and so other keys."""
+        if self.by_position:
+            return self.position_seed(seed, total)
+        return derive_seed(seed, units, total)
 
 
 _REFUSED = [

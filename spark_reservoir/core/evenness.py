@@ -4,12 +4,15 @@ The keys of ids that a seed has never met are uniform. A sample keeps the low on
 keeps a stretch, so a table that holds such a result has too many keys in some interval.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from fractions import Fraction
+from itertools import chain
 from math import log
 
 import numpy as np
 from numpy.typing import NDArray
+
+from spark_reservoir.core.seeds import derive_seed
 
 # The middle of (0, 1) is cut into this many equal bins. Toward each end the bins halve, down to
 # 2 ** -FINEST, because a small sample's keys crowd into a sliver there.
@@ -23,8 +26,23 @@ BINS = len(EDGES) - 1
 BUCKETS = 64
 # The chance that fresh keys are called uneven. A call makes at most two such tests.
 _LEVEL = 5e-10
+# A chain of calls uses up at most one seed for each of them.
+_SEEDS = 100
+# The turns of fewer groups than this cannot show an earlier split.
+MIN_TESTED_GROUPS = 100
 
 _STARTS, _ENDS = np.triu_indices(len(EDGES), 1)
+
+
+def unused_seed(
+    seed: int, look_fresh: Callable[[int], bool], distinct_look_fresh: Callable[[int], bool]
+) -> int:
+    """The first of a fixed sequence of seeds under which the keys look fresh."""
+    seeds = [seed, *(derive_seed(seed, "next", turn) for turn in range(1, _SEEDS))]
+    # An id that repeats many times looks uneven under every seed, until the repeats are dropped.
+    for candidate in chain(filter(look_fresh, seeds[:2]), filter(distinct_look_fresh, seeds)):
+        return candidate
+    raise ValueError(f"these ids were drawn {_SEEDS} times over with this seed; use another")
 
 
 def is_even(cells: Iterable[tuple[int, int, int]]) -> bool:

@@ -53,23 +53,22 @@ def check_groups(count: int) -> None:
 
 
 def place_hashed(
-    *cells: NDArray[Any], fixed: list[tuple[int, int, int]], shares: Sequence[Fraction], seed: int
+    *cells: NDArray[Any], fixed: Sequence[Ints], shares: Sequence[Fraction], seed: int
 ) -> tuple[Ints, Ints]:
     """Return the clusters and their parts. The order of the cells does not matter.
 
     The cells are four arrays: the cluster's random key, its hash, the group's hash, and the rows.
-    `fixed` lists the rows that are placed already, as (part, group's hash, rows).
+    `fixed` has three for the rows that are placed already: the part, the group's hash, the rows.
     """
     keys, clusters, groups, rows = cells
     if not len(rows):
         return np.zeros(0, np.int64), np.zeros(0, np.int64)
     order = np.lexsort((groups, clusters, keys))
-    clusters, known = clusters[order], np.union1d(groups, np.array([g for _, g, _ in fixed], int))
+    clusters, known = clusters[order], np.union1d(groups, fixed[1])
     is_first = np.concatenate([[True], clusters[1:] != clusters[:-1]])
     numbered = Cells(is_first.cumsum() - 1, known.searchsorted(groups[order]), rows[order])
     table = np.zeros((len(shares), len(known)))
-    for part, group, count in fixed:
-        table[part, known.searchsorted(group)] = count
+    np.add.at(table, (fixed[0], known.searchsorted(fixed[1])), fixed[2])
     rng = generator(seed, "placement")
     return clusters[is_first], place(numbered, table, list(map(float, shares)), rng)
 

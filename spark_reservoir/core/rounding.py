@@ -1,16 +1,25 @@
 """Exact shares rounded to whole rows, in integer arithmetic."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from itertools import groupby
 from math import floor, lcm
 from random import Random
 
 from spark_reservoir.core.merge import draw_quotas
+from spark_reservoir.core.seeds import generator
 
 
 def round_half_up(value: Fraction) -> int:
     return floor(value + Fraction(1, 2))
+
+
+def round_parts(sizes: Mapping[int, int], shares: Sequence[Fraction], seed: int) -> list[list[int]]:
+    """`sizes` says how many groups have each size. Return what those give to each part together."""
+    rng, rows = generator(seed, "rounding"), [size * groups for size, groups in sizes.items()]
+    if sum(sizes.values()) == 1:
+        return [largest_remainder([share * rows[0] for share in shares], [1] * len(shares), rng)]
+    return controlled_rounding(rows, shares, rng)
 
 
 def largest_remainder(shares: Sequence[Fraction], copies: Sequence[int], rng: Random) -> list[int]:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from pyspark.sql import types as T
 
+from spark_reservoir.core import faults
 from spark_reservoir.dataframe.population import Population
 from spark_reservoir.spark.columns import helper
 from spark_reservoir.spark.lookups import Lookup
@@ -31,19 +32,12 @@ _BITS = {"byte": 8, "short": 16, "integer": 32, "long": 64}
 def list_groups(population: Population, argument: str, listed: list[Any]) -> Lookup:
     fields = population.by
     rows = []
+    nested = len(fields) == 1 and isinstance(fields[0].type, T.StructType | T.ArrayType)
     for key in listed:
-        # A key for one struct or array column is itself a tuple.
-        nested = len(fields) == 1 and isinstance(fields[0].type, T.StructType | T.ArrayType)
-        parts = key if isinstance(key, tuple) and not nested else (key,)
-        if len(parts) != len(fields):
-            raise TypeError(
-                f"{argument} has the key {key!r}, but by names {len(fields)} columns; "
-                "use a tuple with one value for each"
-            )
+        parts = faults.key_parts(argument, key, len(fields), nested)
         named = zip(parts, fields, strict=True)
         rows.append(tuple(_convert(argument, part, f.name, f.type) for part, f in named))
-    if len(set(map(_comparable, rows))) < len(rows):
-        raise ValueError(f"{argument} lists a group twice, among {listed!r:.200}; list it once")
+    faults.check_listed_once(argument, listed, rows)
     # A null where the column can hold none just names no group.
     types = zip(population.groups, (_nullable(field.type) for field in fields), strict=True)
     columns = [T.StructField(name, kind) for name, kind in types]
@@ -58,13 +52,6 @@ def _nullable(kind: T.DataType) -> T.DataType:
     if isinstance(kind, T.StructType):
         return T.StructType([T.StructField(f.name, _nullable(f.dataType)) for f in kind])
     return T.ArrayType(_nullable(kind.elementType)) if isinstance(kind, T.ArrayType) else kind
-
-
-def _comparable(value: Any) -> Any:
-    """Two NaNs are different keys to Python, and one group to Spark."""
-    if isinstance(value, tuple | list):
-        return tuple(map(_comparable, value))
-    return "NaN" if value != value else value
 
 
 def _convert(argument: str, value: Any, name: str, kind: T.DataType) -> Any:

@@ -9,12 +9,12 @@ from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
 from spark_reservoir.core.allocation import Budget
+from spark_reservoir.core.checks import check_new_name
 from spark_reservoir.core.design import Clusters, Decayed, Design, Ids, Positions, Weighted
 from spark_reservoir.dataframe import keys
 from spark_reservoir.dataframe.facts import InputFacts
 from spark_reservoir.spark.columns import (
     Field,
-    check_new_column,
     extended,
     find_aggregate,
     find_comparable_fields,
@@ -61,12 +61,8 @@ class Population:
         quota = design.quota
         cost = find_number(df, "cost", quota.cost) if isinstance(quota, Budget) else None
         score = find_aggregate(df, *design.aggregate) if design.aggregate else None
-        for argument, name in (
-            ("inclusion_col", design.inclusion_col),
-            ("draw_col", design.draw_col),
-        ):
-            if name is not None:
-                check_new_column(df, argument, name)
+        for argument, name in design.added_columns.items():
+            check_new_name(argument, name, df.columns)
 
         bare = cls(design, df, by, identity, weight, cost=cost, score=score)
         named = zip([*bare.groups, *bare.ids], [*by, *identity], strict=True)
@@ -85,6 +81,14 @@ class Population:
     @property
     def ids(self) -> list[str]:
         return [helper(f"id{i}") for i in range(len(self.id))]
+
+    @property
+    def by_names(self) -> list[str]:
+        return [field.name for field in self.by]
+
+    @property
+    def id_names(self) -> list[str]:
+        return [field.name for field in self.id]
 
     @property
     def has_unique_ids(self) -> bool:

@@ -1,6 +1,5 @@
 """Each group's quota, as a table beside its census."""
 
-import warnings
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,7 +8,7 @@ import pyarrow as pa
 from pyspark.sql import DataFrame, Row
 from pyspark.sql import types as T
 
-from spark_reservoir.core import scores
+from spark_reservoir.core import faults, scores
 from spark_reservoir.core.allocation import (
     Balanced,
     Computed,
@@ -17,6 +16,7 @@ from spark_reservoir.core.allocation import (
     Listed,
     Proportional,
     Scored,
+    allocation_seed,
     listed_quota,
     share_out,
 )
@@ -57,8 +57,7 @@ class Quotas:
     @classmethod
     def of(cls, census: Census, seed: int) -> "Quotas":
         design = census.population.design
-        # A later call in a chain has other sizes, so it does not favour the same groups again.
-        seed = derive_seed(seed, "allocation", *(n for pair in census.sizes.items() for n in pair))
+        seed = allocation_seed(seed, census.sizes)
         match design.quota:
             case Each(n):
                 _check_has_weight(census, refused=bool(n) and not census.rows, skipped=bool(n))
@@ -125,7 +124,7 @@ def _scored(census: Census, quota: Scored | Computed, seed: int) -> Quotas:
 
     def name(index: int) -> str:
         (group,) = strata.table.where(f"{_HASH} = {literal(hashes[index].as_py())}").head(1)
-        return validity.values(group, strata.keys) or "of all rows"
+        return faults.shown(validity.values(group, strata.keys)) or "of all rows"
 
     numbers = scores.checked(quota, np.array(values), np.array(values.is_null()), name)
     repeats, rng = population.design.may_repeat, generator(seed, "scores")
@@ -148,7 +147,9 @@ def listed_groups(
     table = listing.attach(census.all_groups, [ENTRY])
     found = table.selectExpr(ENTRY, SIZE, census.population.group_hash(seed)).collect()
     if census.rows or census.weightless:
-        _report_unknown_keys(census, argument, keys, {entry for entry, _, _ in found})
+        groups, known = census.strata.keys, {entry for entry, _, _ in found}
+        some = census.all_groups.select(*groups).orderBy(*groups).limit(5).collect
+        faults.check_known_keys(argument, keys, known, census.population.by_names, some)
     return listing, table, found
 
 
@@ -175,43 +176,13 @@ def _listed(census: Census, listed: Listed, seed: int) -> Quotas:
     return Quotas(census, strata, max(quotas, default=0), sum(quotas))
 
 
-def _report_unknown_keys(census: Census, argument: str, keys: list[Any], known: set[int]) -> None:
-    """A key may be misspelt, or a day's data may simply lack its group."""
-    groups, columns = census.strata.keys, validity.names(census.population.by)
-    unknown = [key for entry, key in enumerate(keys) if entry not in known]
-    if not known:
-        some = census.all_groups.orderBy(*groups).head(5)
-        raise ValueError(
-            f"{argument} has the keys {unknown!r:.200}, and none is a group of {columns}; "
-            f"use its values, such as {'; '.join(validity.values(row, groups) for row in some)}"
-        )
-    if unknown:
-        warnings.warn(
-            f"{argument} lists {unknown!r:.200}, but {columns} has no such group",
-            stacklevel=2,
-        )
-
-
 def _check_has_weight(census: Census, refused: bool, skipped: bool = False) -> None:
-    """Draws with replacement fill any quota, except from rows whose weights are all zero."""
-    weight = census.population.weight
-    if weight is None or not census.population.design.repeats or not census.weightless:
-        return
-    if refused:
-        raise ValueError(
-            f"weight column {weight.name!r} is 0 in all rows to be drawn from, so replace=True "
-            "has nothing to draw; give some row a weight above 0, or drop weight"
-        )
-    if skipped:
-        message = f"{census.weightless} groups give no rows, as all their weights are 0"
-        warnings.warn(message, stacklevel=2)
+    design, weight = census.population.design, census.population.weight
+    faults.check_has_weight(design, census.weightless, refused, skipped, weight and weight.name)
 
 
 def _check_no_null_class(census: Census) -> None:
     strata = census.strata
     if strata.has_null:
         row = strata.table.where(any_null(strata.keys)).head(1)[0]
-        raise ValueError(
-            f"by column {validity.names(census.population.by)} holds null in {row[SIZE]} "
-            "rows, which would count as a class of their own; filter them out, or fill them in"
-        )
+        raise faults.null_class(census.population.by_names, row[SIZE])

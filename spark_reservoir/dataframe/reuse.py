@@ -7,19 +7,17 @@ of a fixed sequence. The verdict depends on the ids alone, so it repeats on any 
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cache
 
 from pyspark.sql import DataFrame
 
-from spark_reservoir.core.evenness import BINS, BUCKETS, EQUAL_BINS, FINEST, is_even
-from spark_reservoir.core.seeds import derive_seed
+from spark_reservoir.core.evenness import BINS, BUCKETS, EQUAL_BINS, FINEST, is_even, unused_seed
 from spark_reservoir.dataframe.population import Population
 from spark_reservoir.spark.columns import aliased, extended, helper
 from spark_reservoir.spark.lookups import Lookup
 from spark_reservoir.spark.pinning import Pins
 from spark_reservoir.spark.sql import Sql, any_null, literal
 
-# A chain of calls uses up at most one seed for each of them.
-_SEEDS = 100
 _DRAW, _CELL, _LOW, _HIGH = helper("draw"), helper("cell"), helper("low"), helper("high")
 
 
@@ -44,16 +42,13 @@ class Draws:
         return cls(rows, units.uniform, units.groups, units.group_parts, stretch)
 
     def unused_seed(self, seed: int, pins: Pins) -> int:
-        seeds = [seed, *(derive_seed(seed, "next", turn) for turn in range(1, _SEEDS))]
-        for candidate in seeds[:2]:
-            if self._look_fresh(candidate, pins):
-                return candidate
-        # An id that repeats many times looks uneven under every seed.
-        distinct = replace(self, units=pins.pin(self.units.distinct()))
-        for candidate in seeds:
-            if distinct._look_fresh(candidate, pins):
-                return candidate
-        raise ValueError(f"these ids were drawn {_SEEDS} times over with this seed; use another")
+        @cache
+        def distinct() -> Draws:
+            return replace(self, units=pins.pin(self.units.distinct()))
+
+        return unused_seed(
+            seed, lambda s: self._look_fresh(s, pins), lambda s: distinct()._look_fresh(s, pins)
+        )
 
     def _look_fresh(self, seed: int, pins: Pins) -> bool:
         drawn = extended(self.units, {_DRAW: self.uniform(seed)})

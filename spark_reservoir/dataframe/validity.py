@@ -1,14 +1,16 @@
 """Faults in the data: bad weights, and ids that are null or repeated."""
 
 from math import inf
+from typing import Any
 
 from pyspark.sql import DataFrame, Row
 from pyspark.sql import functions as F
 
+from spark_reservoir.core import faults
 from spark_reservoir.dataframe.keys import KEY, TIE, is_good_weight
 from spark_reservoir.dataframe.planner import Plan
 from spark_reservoir.dataframe.population import WEIGHT, Population
-from spark_reservoir.spark.columns import Field, aliased, extended, helper
+from spark_reservoir.spark.columns import aliased, extended, helper
 from spark_reservoir.spark.sql import Sql, any_null, literal, within
 
 NULL_WEIGHT, LIGHTEST, HEAVIEST = helper("null_weight"), helper("lightest"), helper("heaviest")
@@ -29,22 +31,9 @@ MERGED_EXTREMES = {
     HEAVIEST: f"max({HEAVIEST})",
 }
 
-_WEIGHT_REMEDY = "weights must be finite and 0 or more; filter such rows out, or give them 0"
-_ID_REMEDY = (
-    "ids must be unique and not null; to keep rows that share a value together, use cluster"
-)
 
-
-class RepeatedIdError(ValueError):
-    """Two rows have one id."""
-
-
-def names(fields: list[Field]) -> str:
-    return ", ".join(repr(field.name) for field in fields)
-
-
-def values(row: Row, columns: list[str]) -> str:
-    return ", ".join("null" if row[name] is None else f"{row[name]!r:.200}" for name in columns)
+def values(row: Row, columns: list[str]) -> list[Any]:
+    return [row[name] for name in columns]
 
 
 def check_weights(population: Population, extremes: Row) -> None:
@@ -55,10 +44,7 @@ def check_weights(population: Population, extremes: Row) -> None:
     bad = [value for value in found if value is not None and not 0 <= value < inf]
     if extremes[NULL_WEIGHT] or bad:
         kind = "weight" if population.weight else "cost"
-        raise ValueError(
-            f"{kind} column {field.name!r} holds {bad[0] if bad else 'null'}; "
-            + _WEIGHT_REMEDY.replace("weight", kind)
-        )
+        raise faults.bad_weight(kind, field.name, bad[0] if bad else "null")
 
 
 def check_some_ids(
@@ -92,21 +78,21 @@ def check_ids(population: Population, keyed: DataFrame, tasks: int | None) -> No
     listed = ", ".join(literal(suspect[TIE]) for suspect in suspects)
     counts = keyed.where(f"{any_null(ids)} OR {TIE} IN ({listed})").groupBy(*ids).agg(*copies)
     for row in counts.where(f"{any_null(ids)} OR {_COPIES} > 1").orderBy(*ids).head(1):
-        is_null = any(row[name] is None for name in ids)
-        kind, fault = (ValueError, "holds") if is_null else (RepeatedIdError, "repeats")
-        raise kind(f"id column {names(population.id)} {fault} {values(row, ids)}; {_ID_REMEDY}")
+        raise faults.bad_id(population.id_names, values(row, ids))
 
 
 def guarded(population: Population, keyed: DataFrame) -> DataFrame:
     """The same checks as part of a plan, so that they fail at its action."""
     if population.weight:
         message = f"weight column {population.weight.name!r} holds "
-        keyed = _guard(keyed, f"NOT {is_good_weight(WEIGHT)}", message, [WEIGHT], _WEIGHT_REMEDY)
+        keyed = _guard(
+            keyed, f"NOT {is_good_weight(WEIGHT)}", message, [WEIGHT], faults.WEIGHT_REMEDY
+        )
     if population.has_unique_ids:
         ids = population.ids
         keyed = extended(keyed, {_COPIES: f"count(*) OVER ({within(ids, TIE)})"})
-        message = f"id column {names(population.id)} is null or repeats: "
-        keyed = _guard(keyed, f"{_COPIES} > 1 OR {any_null(ids)}", message, ids, _ID_REMEDY)
+        message = f"id column {faults.shown(population.id_names)} is null or repeats: "
+        keyed = _guard(keyed, f"{_COPIES} > 1 OR {any_null(ids)}", message, ids, faults.ID_REMEDY)
     return keyed
 
 
@@ -114,8 +100,8 @@ def without_null_ids(population: Population) -> DataFrame:
     """The rows, with a null id as an error at the action."""
     if not population.has_unique_ids:
         return population.rows
-    lead, ids = f"id column {names(population.id)} holds ", population.ids
-    return _guard(population.rows, any_null(ids), lead, ids, _ID_REMEDY)
+    lead, ids = f"id column {faults.shown(population.id_names)} holds ", population.ids
+    return _guard(population.rows, any_null(ids), lead, ids, faults.ID_REMEDY)
 
 
 def _guard(rows: DataFrame, bad: Sql, lead: str, shown: list[str], remedy: str) -> DataFrame:

@@ -11,11 +11,11 @@ from pyspark.ml import Estimator
 from pyspark.ml.param import TypeConverters
 from pyspark.sql import DataFrame
 
-from spark_reservoir import sampling
 from spark_reservoir.core.checks import check_size
 from spark_reservoir.core.design import Design
 from spark_reservoir.core.seeds import derive_seed
 from spark_reservoir.dataframe import engine
+from spark_reservoir.dataframe.calls import method_for
 from spark_reservoir.dataframe.designs import members
 from spark_reservoir.ml import labels, vectors
 from spark_reservoir.ml.bagging_models import (
@@ -71,7 +71,7 @@ class _Bagging(Wrapper):
                     drawn = vectors.sliced(drawn, features.name, subsets[index], size)
                     return estimator.fit(drawn, self._own_seed(index)), seen
 
-            draw = partial(members.draw, sampling.method_for(design))
+            draw = partial(members.draw, method_for(design))
             with (
                 engine.run(rows, design, seed, draw) as (sample, _),
                 ThreadPoolExecutor(threads) as pool,

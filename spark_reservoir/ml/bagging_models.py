@@ -14,12 +14,12 @@ from pyspark.ml.param.shared import (
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from spark_reservoir.core.checks import check_size
+from spark_reservoir.core.checks import check_new_name, check_size
 from spark_reservoir.ml import vectors
 from spark_reservoir.ml.labels import nominal
 from spark_reservoir.ml.stage import Stage, accessors, param, value_of
 from spark_reservoir.ml.subsets import Task
-from spark_reservoir.spark.columns import check_new_column, extended, helper, without_helpers
+from spark_reservoir.spark.columns import extended, helper, without_helpers
 from spark_reservoir.spark.session import with_columns_of, with_short_plan
 
 M = TypeVar("M", bound="BaggingModel")
@@ -71,7 +71,7 @@ class BaggingModel(Model, Stage, HasFeaturesCol, HasPredictionCol):
     def _transform(self, dataset: DataFrame) -> DataFrame:
         names = {key: name for key in OUTPUTS[self._TASK] if (name := value_of(self, key))}
         for key, name in names.items():
-            check_new_column(dataset, key, name)
+            check_new_name(key, name, dataset.columns)
         field = vectors.find_vector(dataset, self.getFeaturesCol(), "featuresCol")
         rows = vectors.checked(dataset, field, self.numFeatures, _FEATURES)
         scores = []

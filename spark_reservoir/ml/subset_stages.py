@@ -11,12 +11,12 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.types import BooleanType, NumericType
 
+from spark_reservoir.core.checks import check_new_name
 from spark_reservoir.ml import vectors
 from spark_reservoir.ml.stage import SeededStage, Stage, accessors, param
 from spark_reservoir.ml.subsets import Strategy, Task, feature_subset
 from spark_reservoir.spark.columns import (
     Field,
-    check_new_column,
     extended,
     find_field,
     helper,
@@ -126,7 +126,7 @@ class FeatureSubsetModel(Model, _Columns):
         return int(self.getOrDefault(self.inputSize))
 
     def _transform(self, dataset: DataFrame) -> DataFrame:
-        check_new_column(dataset, "outputCol", self.getOutputCol())
+        check_new_name("outputCol", self.getOutputCol(), dataset.columns)
         # Spark's stages misread dotted and duplicate names, so they are given helper columns.
         if self.isSet(self.inputCols):
             rows, metadata = self._assemble(dataset)

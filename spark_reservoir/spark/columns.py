@@ -10,6 +10,7 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
+from spark_reservoir.core import faults
 from spark_reservoir.core.checks import describe
 from spark_reservoir.spark.session import is_connect
 from spark_reservoir.spark.sql import Sql
@@ -88,12 +89,12 @@ def find_field(df: DataFrame, argument: str, given: Any) -> Field:
         if len(matches) > 1 and df.sparkSession.conf.get("spark.sql.caseSensitive") == "true":
             matches = [f for f in matches if f.name == given]
         if len(matches) > 1:
-            raise ValueError(f"{argument}={given!r} matches {len(matches)} columns; rename one")
+            raise faults.ambiguous(argument, given, len(matches))
         if matches:
             (found,) = matches
             return Field(given, F.col(quoted(found.name)), found.dataType, found.metadata)
         if "." not in given and "`" not in given:
-            raise _missing(df, argument, repr(given))
+            raise faults.missing_column(argument, repr(given), df.columns)
     elif not isinstance(given, Column) and not is_connect(given):
         raise TypeError(f"{argument} must be a column name or a Column, got {describe(given)}")
     try:
@@ -101,7 +102,9 @@ def find_field(df: DataFrame, argument: str, given: Any) -> Field:
         # Beside the other columns, an aggregate fails here rather than deep in a later plan.
         fields = df.select("*", column).schema.fields[len(df.columns) :]
     except AnalysisException as error:
-        raise _missing(df, argument, f"{given!r} ({str(error).splitlines()[0]})") from None
+        raise faults.missing_column(
+            argument, f"{given!r} ({str(error).splitlines()[0]})", df.columns
+        ) from None
     if len(fields) != 1:
         raise ValueError(f"{argument}={given!r} gives {len(fields)} columns; pass them as a list")
     (found,) = fields
@@ -116,7 +119,7 @@ def find_comparable_fields(df: DataFrame, argument: str, given: object) -> list[
         return []
     items = given if isinstance(given, list | tuple) else [given]
     if not items:
-        raise ValueError(f"{argument} is an empty list; name a column, or leave it out")
+        raise faults.empty_list(argument)
     fields = [find_field(df, argument, item) for item in items]
     for field in fields:
         for kind in nested_types(field.type):
@@ -136,10 +139,7 @@ def find_comparable_fields(df: DataFrame, argument: str, given: object) -> list[
 def find_number(df: DataFrame, argument: str, given: object) -> Field:
     field = find_field(df, argument, given)
     if not isinstance(field.type, T.NumericType):
-        raise TypeError(
-            f"{argument} column {field.name!r} is a {field.type.simpleString()}; "
-            "cast it to a number"
-        )
+        raise faults.not_a_number(argument, field.name, field.type.simpleString())
     return field
 
 
@@ -155,13 +155,6 @@ def find_aggregate(df: DataFrame, argument: str, given: Column) -> Column:
     if not isinstance(found.dataType, T.NumericType):
         raise TypeError(f"{argument} is a {found.dataType.simpleString()}; cast it to a number")
     return given.cast("double")
-
-
-def check_new_column(df: DataFrame, argument: str, name: object) -> None:
-    if not isinstance(name, str) or not name:
-        raise TypeError(f"{argument} must be the name of a new column, got {describe(name)}")
-    if name.lower() in (column.lower() for column in df.columns):
-        raise ValueError(f"{argument}={name!r} is already a column; choose another name")
 
 
 def nested_types(kind: T.DataType) -> Iterator[T.DataType]:
@@ -188,8 +181,3 @@ def is_collated(kind: T.DataType) -> bool:
     """Whether it holds text whose equal values can be spelled differently."""
     collations = (getattr(inner, "collation", None) for inner in nested_types(kind))
     return any(name not in (None, "UTF8_BINARY") for name in collations)
-
-
-def _missing(df: DataFrame, argument: str, shown: str) -> ValueError:
-    names = ", ".join(df.columns[:30]) + (", ..." if len(df.columns) > 30 else "")
-    return ValueError(f"{argument}={shown} is not a column; use one of: {names}")

@@ -24,7 +24,7 @@ def unwrap(df: Frame, streams: bool = False) -> tuple[DataFrame, Callable[[DataF
     if not is_dataframe(df):
         raise TypeError(
             f"df must be a Spark DataFrame, got {describe(df)}; use sample_rdd for an RDD, "
-            "sample_batches for pandas or Arrow, and reservoir_sample_and_count for an iterable"
+            "sample_batches for Arrow batches, and reservoir_sample_and_count for an iterable"
         )
     if df.isStreaming and not streams:
         raise ValueError(

@@ -8,6 +8,7 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
+from spark_reservoir.core import faults
 from spark_reservoir.core.allocation import Each
 from spark_reservoir.core.design import Decayed, Design, Ids, Positions, Uniform, Weighted
 from spark_reservoir.core.seeds import derive_seed
@@ -69,7 +70,7 @@ def offered(
                 every = extended(population.rows, {TIE: population.tie(call.seed)})
                 validity.check_ids(population, every, call.plan.tasks_for(population.size))
             return best_of(call, population)
-        except validity.RepeatedIdError:
+        except faults.RepeatedIdError:
             return best_of(replace(call, fetcher=None), latest.one_row_each(call, time))
 
     with engine.run(df, design, _seed(manifest, batch), draw) as (offer, _):

@@ -4,6 +4,7 @@ from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
+from spark_reservoir.core.faults import shown
 from spark_reservoir.dataframe import keys, validity
 from spark_reservoir.dataframe.engine import Call
 from spark_reservoir.dataframe.keys import TIE
@@ -38,7 +39,7 @@ def one_row_each(call: Call, time_col: Column | None) -> Population:
             else ("use a store with a time_col that says which is later")
         )
         raise ValueError(
-            f"id column {validity.names(population.id)} holds {validity.values(row, ids)} in "
+            f"id column {shown(population.id_names)} holds {shown(row)} in "
             f"different rows of one batch; drop all but one, or {remedy}"
         )
     return population.holding(latest.drop(_MARK, _ORDER, _NTH, _DIFFERS))

@@ -10,8 +10,8 @@ import pytest
 
 from spark_reservoir.core.design import Design
 from spark_reservoir.dataframe import engine, planner
+from spark_reservoir.dataframe.calls import method_for
 from spark_reservoir.dataframe.designs import members
-from spark_reservoir.sampling import method_for
 from tests.dataframe.tables import grouped, trials
 from tests.distributions import fits, independent_draws, subset, uniform_subsets
 

@@ -11,6 +11,7 @@ from math import inf
 from pyspark.sql import DataFrame, Row
 
 from spark_reservoir.core.allocation import Budget, check_repeated
+from spark_reservoir.core.faults import shown
 from spark_reservoir.core.seeds import derive_seed
 from spark_reservoir.dataframe import validity
 from spark_reservoir.dataframe.census import MASS, SIZE, Census
@@ -115,7 +116,9 @@ def _unusable(call: Call, group: Row) -> ValueError:
     population = call.population
     assert population.cost is not None
     cost = f"cost column {population.cost.name!r}"
-    where = f" in the group {validity.values(group, population.groups)}" * bool(population.by)
+    where = f" in the group {shown(validity.values(group, population.groups))}" * bool(
+        population.by
+    )
     if group[MASS] == inf:
         return ValueError(f"{cost} adds up to more than a double holds{where}; use a larger unit")
     if not group[MASS]:

@@ -5,12 +5,11 @@ from dataclasses import replace
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from spark_reservoir.core.allocation import Parts
+from spark_reservoir.core import faults
 from spark_reservoir.core.design import Clusters
 from spark_reservoir.dataframe.census import SCORE
 from spark_reservoir.dataframe.engine import Call
 from spark_reservoir.dataframe.population import WEIGHT, Population
-from spark_reservoir.dataframe.validity import names, values
 from spark_reservoir.spark.columns import aliased, helper
 from spark_reservoir.spark.lookups import Lookup
 
@@ -45,12 +44,8 @@ def distinct(call: Call) -> Population:
     if groups:
         spans = clusters.groupBy(*ids).agg(F.count("*").alias(_GROUPS))
         for row in spans.where(F.col(_GROUPS) > 1).orderBy(*ids).head(1):
-            remedy = "use unit='rows', " * isinstance(call.design.quota, Parts)
-            raise ValueError(
-                f"cluster column {names(population.id)} holds {values(row, ids)} in "
-                f"{row[_GROUPS]} groups of {names(population.by)}; {remedy}drop by, or give each "
-                f"cluster one group, {_one_group_each(population)}"
-            )
+            names, by, how = population.id_names, population.by_names, _one_group_each(population)
+            raise faults.spans_groups(call.design, names, row[:-1], by, row[-1], f", {how}")
     return population.holding(clusters)
 
 
@@ -63,6 +58,6 @@ def rows_of(call: Call, chosen: DataFrame, carried: list[str]) -> DataFrame:
 def _one_group_each(population: Population) -> str:
     if not all(field.name.isidentifier() for field in [*population.by, *population.id]):
         return "such as the largest value over a window of the cluster"
-    window = f"Window.partitionBy({names(population.id)})"
+    window = f"Window.partitionBy({faults.shown(population.id_names)})"
     largest = (f"F.max({field.name!r}).over({window})" for field in population.by)
     return f"as with by=[{', '.join(largest)}]"

@@ -5,13 +5,11 @@ arrivals there are, they are independent draws, so any n of them chosen blindly 
 are set to give each group a few more arrivals than its quota.
 """
 
-from itertools import accumulate
-from math import exp, factorial
-
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from spark_reservoir.core.allocation import check_repeated
+from spark_reservoir.core.arrivals import POISSON_CDF, UNCHECKED, checked_confidence
 from spark_reservoir.core.seeds import derive_seed
 from spark_reservoir.dataframe.census import MASS, SHRUNK_MASS, SIZE, WEIGHT_SHARE
 from spark_reservoir.dataframe.designs import clusters
@@ -26,7 +24,7 @@ from spark_reservoir.dataframe.keys import (
     seeded_hash,
 )
 from spark_reservoir.dataframe.plans import thresholds
-from spark_reservoir.dataframe.plans.bounds import UNCHECKED, bound, checked_confidence
+from spark_reservoir.dataframe.plans.bounds import bound
 from spark_reservoir.dataframe.plans.request import THRESHOLD, Request
 from spark_reservoir.dataframe.plans.selection import checked
 from spark_reservoir.dataframe.quotas import QUOTA
@@ -38,18 +36,15 @@ _MEAN, _LEFT, _DRAW = helper("mean"), helper("left"), helper("draw")
 _BLOCK, _UNIT, _NTH = helper("block"), helper("unit"), helper("arrival")
 # A row that arrives millions of times is expanded in blocks, to keep its arrays short.
 _BLOCK_UNITS = 4096
-# P(K <= k) for K ~ Poisson(1), up to where a double can tell it from 1.
-_POISSON_CDF = list(accumulate(exp(-1) / factorial(k) for k in range(18)))
 
 
 def draw(call: Call) -> DataFrame:
     asked = Request.of(call, clusters.units(call), call.seed)
-    quotas, seed = asked.quotas, asked.call.seed
+    quotas = asked.quotas
     check_repeated("replace=True", quotas.total)
     if not quotas.total:
         return finished(call, extended(asked.units.rows.limit(0), {DRAW: "0L"}))
-    if not call.design.by_position:  # a draw from this draw meets fewer clusters, and other keys
-        seed = derive_seed(seed, quotas.census.rows, quotas.total)
+    seed = call.design.arrival_seed(call.seed, quotas.total, quotas.census.rows)
     # A first try may fall short. That depends only on the number of arrivals, so it biases nothing.
     tries = [checked_confidence(quotas.strata.length)] * call.plan.pins + [UNCHECKED]
     for attempt, confidence in enumerate(tries):
@@ -89,7 +84,7 @@ def _arrivals(asked: Request, confidence: float, seed: int) -> DataFrame:
     units = f"explode(sequence({start}, least({start} + {_BLOCK_UNITS - 1}, {last})))"
     rows = extended(extended(rows.where(f"{_LEFT} > 0"), {_BLOCK: blocks}), {_UNIT: units})
     rows = extended(rows, {_DRAW: hashed_uniform(seed, "count", [TIE, _UNIT])})
-    poisson = " + ".join(f"int({_DRAW} > {literal(below)})" for below in _POISSON_CDF)
+    poisson = " + ".join(f"int({_DRAW} > {literal(below)})" for below in POISSON_CDF)
     copies = f"array_repeat(0, if({_UNIT} = 0, 1, {poisson}))"
     rows = rows.selectExpr("*", f"posexplode({copies}) AS ({_NTH}, {helper('copy')})")
     arrival = [TIE, _UNIT, _NTH]

@@ -1,27 +1,25 @@
-"""How many rows to let through, so that too few pass only with a given tiny chance."""
+"""`arrivals.bound`, as SQL."""
 
-from math import log
+from dataclasses import dataclass
 
+from spark_reservoir.core import arrivals
 from spark_reservoir.spark.sql import Sql, literal
 
-# A filter that nothing checks fails with probability e^-46, about 1e-20.
-UNCHECKED = 46.0
-# A checked one fails for some group with probability under e^-6, and costs a second scan if so.
-_CHECKED = 6.0
+
+@dataclass(frozen=True)
+class _Term:
+    sql: Sql
+
+    def __add__(self, other: "_Term") -> "_Term":
+        return _Term(f"({self.sql} + {other.sql})")
+
+    def __mul__(self, other: "_Term | int") -> "_Term":
+        return _Term(f"({self.sql} * {other.sql if isinstance(other, _Term) else other})")
+
+    def __truediv__(self, other: "_Term") -> "_Term":
+        return _Term(f"({self.sql} / {other.sql})")
 
 
 def bound(needed: Sql, confidence: float) -> Sql:
-    """A mean B such that independent trials yield fewer than `needed` with chance < e^-confidence.
-
-    Chernoff's bound gives exp(-(B - n - n ln(B / n))). The closed form that comes first is loose
-    for small n, and each step after it moves toward the root from the safe side.
-    """
-    n, g = f"({needed})", literal(confidence)
-    mean = f"({n} + {g} + sqrt(2 * {g} * {n} + {g} * {g}))"
-    for _ in range(2):
-        mean = f"({n} + {g} + {n} * ln({mean} / {n}))"
-    return mean
-
-
-def checked_confidence(groups: int) -> float:
-    return _CHECKED + log(max(groups, 1))
+    ln, sqrt = (lambda x, name=name: _Term(f"{name}({x.sql})") for name in ("ln", "sqrt"))
+    return str(arrivals.bound(_Term(f"({needed})"), _Term(literal(confidence)), ln, sqrt).sql)

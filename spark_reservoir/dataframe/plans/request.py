@@ -6,7 +6,6 @@ from functools import cached_property
 from pyspark.sql import DataFrame
 
 from spark_reservoir.core.allocation import Each
-from spark_reservoir.core.seeds import derive_seed
 from spark_reservoir.dataframe.census import Census
 from spark_reservoir.dataframe.engine import Call
 from spark_reservoir.dataframe.plans.ranking import smallest_by_sorting
@@ -32,13 +31,10 @@ class Request:
     @classmethod
     def of(cls, call: Call, units: Population, seed: int) -> "Request":
         """Count the groups if the design needs that, and key the units."""
-        design, quota = call.design, call.design.quota
+        design = call.design
         quotas = Quotas.of(Census.take(units, call.pins), call.seed) if design.needs_sizes else None
         if design.by_position:
-            # A sample of this sample would meet the same keys at the same positions. It has another
-            # size, so the size joins the seed.
-            size = quota.n if isinstance(quota, Each) else quotas.total if quotas else 0
-            seed = derive_seed(seed, size)
+            seed = design.position_seed(seed, quotas.total if quotas else 0)
         return cls(replace(call, seed=seed), units, units.keyed(seed), quotas)
 
     @cached_property

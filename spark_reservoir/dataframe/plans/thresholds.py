@@ -9,10 +9,11 @@ from math import inf
 
 from pyspark.sql import DataFrame
 
+from spark_reservoir.core.arrivals import checked_confidence
 from spark_reservoir.dataframe.census import MASS, SIZE, SQUARES
 from spark_reservoir.dataframe.keys import KEY, UNIFORM, is_good_weight
 from spark_reservoir.dataframe.plans import exact
-from spark_reservoir.dataframe.plans.bounds import bound, checked_confidence
+from spark_reservoir.dataframe.plans.bounds import bound
 from spark_reservoir.dataframe.plans.request import THRESHOLD, Picked, Request
 from spark_reservoir.dataframe.population import WEIGHT
 from spark_reservoir.dataframe.quotas import QUOTA

@@ -1,21 +1,21 @@
 """Splits and folds: sort each group by key, and cut it in several places."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from fractions import Fraction
 from itertools import accumulate
 
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from spark_reservoir.core import faults
 from spark_reservoir.core.allocation import Parts
 from spark_reservoir.core.design import Clusters
-from spark_reservoir.core.rounding import controlled_rounding, largest_remainder
-from spark_reservoir.core.seeds import derive_seed, generator
+from spark_reservoir.core.evenness import MIN_TESTED_GROUPS
+from spark_reservoir.core.rounding import round_parts
+from spark_reservoir.core.seeds import derive_seed
 from spark_reservoir.dataframe import planner, validity
 from spark_reservoir.dataframe.census import DEALT, SIZE, Census
 from spark_reservoir.dataframe.designs import clusters
-from spark_reservoir.dataframe.designs.splits.parts import check_enough_clusters, lasting_input
+from spark_reservoir.dataframe.designs.splits.parts import lasting_input
 from spark_reservoir.dataframe.engine import Call, NeedsPinError
 from spark_reservoir.dataframe.keys import TIE, as_uniform
 from spark_reservoir.dataframe.plans import cutoffs
@@ -23,9 +23,6 @@ from spark_reservoir.dataframe.plans.cutoffs import CUTOFFS, RANKS, Cutoffs, cut
 from spark_reservoir.dataframe.reuse import Draws
 from spark_reservoir.spark.columns import extended, only_helpers, without_helpers
 from spark_reservoir.spark.sql import Sql, literal
-
-# The turns of fewer groups than this cannot show an earlier split.
-_MIN_TESTED_GROUPS = 100
 
 
 @dataclass(frozen=True)
@@ -74,7 +71,7 @@ def draw(call: Call) -> Cut:
         units = population.holding(pins.pin(only_helpers(population.rows)))
     census = Census.take(units, pins)
     if isinstance(design.unit, Clusters):
-        check_enough_clusters(population, census.rows, shares)
+        faults.check_enough_clusters(design, population.id_names, census.rows)
     if plan.tests_keys:
         seed = Draws.of(units).unused_seed(call.seed, pins)
     else:
@@ -82,7 +79,7 @@ def draw(call: Call) -> Cut:
         seed = derive_seed(call.seed, census.rows)
     call = replace(call, seed=seed)
 
-    rounded = _round_shares(census, shares, seed)
+    rounded = round_parts(census.sizes, shares, seed)
     sizes = [sum(row[part] for row in rounded) for part in range(len(shares))]
     if plan.pins_parts and any(0 < size < planner.MIN_COPIED_ROWS for size in sizes):
         raise NeedsPinError
@@ -94,15 +91,6 @@ def draw(call: Call) -> Cut:
         on_cutoff = f"array_contains({CUTOFFS}.{TIE}, {TIE})"
         validity.check_some_ids(population, cut.rows, census.rows, plan, also=on_cutoff)
     return (cut if layout is None else _with_copies(cut, layout)).handed_over()
-
-
-def _round_shares(census: Census, shares: Sequence[Fraction], seed: int) -> list[list[int]]:
-    """For each group size, how many rows the groups of that size give to each part."""
-    rng = generator(seed, "rounding")
-    if census.strata.length == 1:
-        exact = [share * census.rows for share in shares]
-        return [largest_remainder(exact, [1] * len(shares), rng)]
-    return controlled_rounding([size * n for size, n in census.sizes.items()], shares, rng)
 
 
 def _find_cutoffs(call: Call, census: Census, ends: list[list[int]]) -> Cutoffs:
@@ -121,7 +109,7 @@ def _find_cutoffs(call: Call, census: Census, ends: list[list[int]]) -> Cutoffs:
 
 def _seed_for_turns(call: Call, census: Census) -> int:
     """A group's turn decides which way it is rounded, so an earlier split selects on turns too."""
-    if not call.plan.tests_keys or census.strata.length < _MIN_TESTED_GROUPS:
+    if not call.plan.tests_keys or census.strata.length < MIN_TESTED_GROUPS:
         return call.seed
 
     def turn(seed: int) -> Sql:

@@ -8,7 +8,6 @@ from itertools import accumulate
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from spark_reservoir.dataframe import validity
 from spark_reservoir.dataframe.engine import Call
 from spark_reservoir.dataframe.population import Population
 from spark_reservoir.spark.columns import extended, helper, without_helpers
@@ -50,8 +49,3 @@ def by_range(uniform: str, shares: Sequence[Fraction]) -> Sql:
         return f"if({uniform} < {ends[middle]}, {below}, {above})"
 
     return search(0, len(shares) - 1)
-
-
-def check_enough_clusters(population: Population, count: int, shares: Sequence[Fraction]) -> None:
-    if 0 < count < sum(map(bool, shares)):
-        raise population.design.too_few_clusters(validity.names(population.id), count)

@@ -9,14 +9,13 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import types as T
 
-from spark_reservoir.core import placement
+from spark_reservoir.core import faults, placement
 from spark_reservoir.core.allocation import Parts
 from spark_reservoir.core.seeds import derive_seed
 from spark_reservoir.dataframe.designs.splits.parts import (
     PART,
     Numbered,
     by_range,
-    check_enough_clusters,
     lasting_input,
 )
 from spark_reservoir.dataframe.engine import Call
@@ -48,8 +47,9 @@ def draw(call: Call) -> Numbered:
     found = to_arrow(cells.select(UNIFORM, TIE, _GROUP, _ROWS))
     columns = [np.array(column) for column in found.columns]
     if not fixed:
-        check_enough_clusters(population, len(np.unique(columns[1])), shares)
-    ties, parts = placement.place_hashed(*columns, fixed=fixed, shares=shares, seed=seed)
+        faults.check_enough_clusters(call.design, population.id_names, len(np.unique(columns[1])))
+    others = list(np.array(fixed, np.int64).reshape(-1, 3).T)
+    ties, parts = placement.place_hashed(*columns, fixed=others, shares=shares, seed=seed)
     table = pa.table([pa.array(ties, pa.int64()), pa.array(parts, pa.int32())], _PLACES.names)
     places = call.pins.hand_over(call.pins.pin(from_arrow(cells.sparkSession, table, _PLACES)))
 

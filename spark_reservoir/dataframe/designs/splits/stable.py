@@ -29,7 +29,7 @@ def draw(call: Call) -> Numbered:
     for units in (ids, ids.distinct()) if population.has_unique_ids else (ids.distinct(),):
         if fits_shares(_count_parts(population, numbered(units), len(shares)), shares):
             return Numbered(numbered(population.rows), len(shares))
-    raise faults.split_before(validity.names(population.id))
+    raise faults.split_before(population.id_names)
 
 
 def _count_parts(population: Population, units: DataFrame, parts: int) -> list[int]:
