@@ -26,8 +26,8 @@ from spark_reservoir.spark.frames import unwrap
 from spark_reservoir.spark.pinning import Pins
 from spark_reservoir.spark.session import described
 
-# The driver holds nine sums for each statistic in each domain of each stratum.
-MAX_SUMS = 10_000_000
+# The driver holds up to 150 bytes for each statistic in each domain of each stratum.
+MAX_SUMS = 4_000_000
 
 _ORDER = helper("order")
 _RESULT = T.StructType(
@@ -82,13 +82,14 @@ def estimate(
     for field in (field for field in domains if field.name.lower() in _SHOWN):
         raise ValueError(f"by column {field.name!r} has the name of a result column; rename it")
     with described(rows.sparkSession, "estimate"), Pins() as pins:
-        shifts = summing.shifts(rows, statistics)
-        columns = design.strata, domains, design.cluster
-        cells = summing.cells(rows, design.chance, columns, statistics, shifts)
-        cells = pins.pin(cells, read_next=True) if domains else cells
         names = summing.domain_names(len(domains))
-        sums = to_arrow(cells.drop(*names).coalesce(1).limit(MAX_SUMS // len(statistics) + 1))
-        found = _estimates(sums, design, statistics, shifts, float(confidence), bool(domains))
+        for shifted in (False, True):
+            cells = summing.cells(rows, design, domains, statistics, shifted=shifted)
+            cells = pins.pin(cells, read_next=True) if domains else cells
+            sums = to_arrow(cells.drop(*names).coalesce(1).limit(MAX_SUMS // len(statistics) + 1))
+            found = _estimates(sums, design, statistics, float(confidence), bool(domains))
+            if not any(_sums(sums, index).needs_shift for index in range(len(statistics))):
+                break
         result = from_arrow(rows.sparkSession, found, _RESULT)
         if not domains:
             return result.select(*_SHOWN)
@@ -99,35 +100,39 @@ def estimate(
 
 
 def _statistics(rows: DataFrame, total: Any, mean: Any, ratio: Any) -> list[Statistic]:
-    def number(argument: str, given: object) -> tuple[str, Column]:
+    def number(argument: str, given: object) -> tuple[Field, Column]:
         field: Field = find_field(rows, argument, given)
         if not isinstance(field.type, T.NumericType | T.BooleanType):
             raise TypeError(
                 f"{argument} column {field.name!r} is a {field.type.simpleString()}; "
                 "cast it to a number, or compare it with a value to get a share"
             )
-        return field.name, field.column.cast("double")
+        return field, field.column.cast("double")
 
     found = []
     for kind, given in (("total", total), ("mean", mean)):
         for item in [] if given is None else given if isinstance(given, list | tuple) else [given]:
-            name, column = number(kind, item)
-            found.append(Statistic(f"{kind}({name})", column, F.lit(1.0), kind == "mean"))
+            field, column = number(kind, item)
+            name, is_share = f"{kind}({field.name})", isinstance(field.type, T.BooleanType)
+            found.append(Statistic(name, column, F.lit(1.0), kind == "mean", is_share))
     if ratio is not None:
         if not isinstance(ratio, list | tuple) or len(ratio) != 2:
             raise TypeError(f"ratio must be a pair, got {describe(ratio)}; use ('tips', 'fares')")
         (top, numerator), (bottom, denominator) = (number("ratio", item) for item in ratio)
-        found.append(Statistic(f"ratio({top}, {bottom})", numerator, denominator, True))
+        found.append(Statistic(f"ratio({top.name}, {bottom.name})", numerator, denominator, True))
     if not found:
         raise ValueError("there is nothing to estimate; give total, mean or ratio")
     return found
+
+
+def _sums(table: Any, index: int) -> Sums:
+    return Sums(*(np.array(table[name], float) for name in summing.names_of(index)))
 
 
 def _estimates(
     sums: Any,
     design: Described,
     statistics: list[Statistic],
-    shifts: list[float],
     confidence: float,
     has_domains: bool,
 ) -> Any:
@@ -154,11 +159,13 @@ def _estimates(
         domains, strata, column(summing.UNCERTAIN), column(summing.DOUBT), design.record.design
     )
     tables = []
-    for index, (statistic, shift) in enumerate(
-        zip(statistics, shifts, strict=True) if len(hashes) else []
-    ):
+    for index, statistic in enumerate(statistics if len(hashes) else []):
         own = Sums(*map(column, summing.names_of(index)))
-        *numbers, rows = cells.estimate(own, statistic.is_ratio, shift, confidence)
+        if not np.isfinite(own.y + own.x).all():
+            raise ValueError(
+                f"{statistic.name} meets NaN or infinity; make such values null to leave them out"
+            )
+        *numbers, rows = cells.estimate(own, statistic.is_ratio, statistic.is_share, confidence)
         name, order = pa.repeat(statistic.name, len(hashes)), pa.repeat(index, len(hashes))
         unknown_as_null = (pa.array(values, from_pandas=True) for values in numbers)
         tables.append(

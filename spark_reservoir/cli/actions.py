@@ -71,7 +71,8 @@ def folds(runtime: Runtime, reading: Reading, writing: Writing, **design: Any) -
     design["seed"] = resolve_seed(design["seed"])
     df = source.read(output.formats == ["jsonl"])
     runtime.progress.say("Assigning folds")
-    return f"{output.write([splitting.assign_folds(df, **designs.given(design))])}, seed {design['seed']}"
+    written = output.write([splitting.assign_folds(df, **designs.given(design))])
+    return f"{written}, seed {design['seed']}"
 
 
 def shuffle(runtime: Runtime, reading: Reading, writing: Writing, **design: Any) -> str:

@@ -25,7 +25,7 @@ class Described:
         if record.design == "repeats":
             raise ValueError(
                 "this sample repeats rows, which would make its errors look too small; "
-                "estimate from one that was drawn without oversample"
+                "estimate from one that was drawn without oversample or replace"
             )
         return cls(
             record,
@@ -39,7 +39,8 @@ class Described:
         if self.record.rows not in (None, rows):
             raise ValueError(
                 f"the sample has {rows:,} rows, but {self.record.rows:,} were drawn; estimate "
-                "from just those, with by in place of a filter, or the errors would be too small"
+                "from just those, with by in place of a filter, or the errors would be too small; "
+                "for several samples in one table, see the manual"
             )
         if rows and not 0 < least <= most <= 1:
             shown = most if least > 0 else least or "0 or null"
@@ -79,7 +80,7 @@ def _columns(
             return find_comparable_fields(sample, argument, recorded)
         problem = "an expression, which its record cannot name"
     except ValueError:
-        problem = f"the columns {recorded}, and no longer has them all"
+        problem = f"the columns {recorded}, and no longer has each of them once"
     raise ValueError(
         f"the sample was drawn with {argument} from {problem}; keep those values, and name them "
         f"in {argument}"

@@ -1,15 +1,15 @@
 """The one pass over a sample: the sums that `variance.py` needs, for each stratum and domain."""
 
 from dataclasses import dataclass
-from statistics import median
 
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from spark_reservoir.dataframe.keys import group_number
-from spark_reservoir.estimation.variance import Sums
+from spark_reservoir.estimation.described import Described
+from spark_reservoir.estimation.variance import NARROW, Sums
 from spark_reservoir.spark.columns import Field, aliased, helper
-from spark_reservoir.spark.sql import Sql, literal
+from spark_reservoir.spark.sql import INFINITY, Sql, literal, within
 
 STRATUM, DOMAIN = helper("stratum"), helper("domain")
 ROWS, UNCERTAIN, DOUBT = helper("rows"), helper("uncertain"), helper("doubt")
@@ -17,7 +17,6 @@ ROWS, UNCERTAIN, DOUBT = helper("rows"), helper("uncertain"), helper("doubt")
 LEAST, MOST, MIXED = helper("least"), helper("most"), helper("mixed")
 
 _P, _PART = helper("p"), helper("part")
-_GLANCE_ROWS = 50
 
 
 @dataclass(frozen=True)
@@ -27,6 +26,7 @@ class Statistic:
     numerator: Column
     denominator: Column
     is_ratio: bool
+    is_share: bool = False  # the numerator is a boolean
 
 
 def names_of(index: int) -> list[str]:
@@ -38,61 +38,53 @@ def domain_names(count: int) -> list[str]:
     return [helper(f"by{index}") for index in range(count)]
 
 
-def shifts(sample: DataFrame, statistics: list[Statistic]) -> list[float]:
-    """For values such as 1,000,000,000 ± 1, a typical one. Their squares would lose the ± 1."""
-    ratios = (F.try_divide(each.numerator, each.denominator) for each in statistics)
-    first, found = sample.select(*ratios).head(_GLANCE_ROWS), []
-    for index in range(len(statistics)):
-        values = [row[index] for row in first if row[index] is not None] or [0.0]
-        middle = median(values)
-        found.append(middle if 0 < max(values) - min(values) < 1e-3 * abs(middle) else 0.0)
-    return found
-
-
 def cells(
     sample: DataFrame,
-    chance: Field,
-    columns: tuple[list[Field], list[Field], list[Field]],
+    design: Described,
+    by: list[Field],
     statistics: list[Statistic],
-    shifted: list[float],
+    *,
+    shifted: bool,
 ) -> DataFrame:
-    """`columns` are those of the strata, the domains and the clusters."""
-    strata, clusters = (
-        [helper(f"{kind}{i}") for i in range(len(f))]
-        for kind, f in zip("sc", columns[::2], strict=True)
-    )
-    domains = domain_names(len(columns[1]))
+    """`shifted` takes its least value from each narrow cell, which costs a shuffle of the rows."""
+    strata = [helper(f"stratum{i}") for i in range(len(design.strata))]
+    clusters = [helper(f"cluster{i}") for i in range(len(design.cluster))]
+    domains = domain_names(len(by))
     fields = dict(
-        zip([*strata, *domains, *clusters], [f for group in columns for f in group], strict=True)
+        zip([*strata, *domains, *clusters], [*design.strata, *by, *design.cluster], strict=True)
     )
-    given = {name: field.column for name, field in fields.items()} | {
-        _P: chance.column.cast("double")
-    }
+    given = {name: field.column for name, field in fields.items()}
+    given[_P] = design.chance.column.cast("double")
+    extremes = {LEAST: "min", MOST: "max"}
     unit: dict[str, Sql] = {ROWS: "1L"}
-    for index, (statistic, shift) in enumerate(zip(statistics, shifted, strict=True)):
-        rows, _, y, x, *_ = names_of(index)
+    unit |= dict.fromkeys([LEAST, MOST], f"coalesce({_P}, 0D)")
+    for index, statistic in enumerate(statistics):
+        rows, _, y, x, *_, low, high = names_of(index)
         top, bottom = helper(f"top{index}"), helper(f"bottom{index}")
         given |= {top: statistic.numerator, bottom: statistic.denominator}
         inside = f"{top} IS NOT NULL AND {bottom} IS NOT NULL"
+        value = f"if({bottom} = 0 AND {top} != 0, {INFINITY}, try_divide({top}, {bottom}))"
+        shift = _shift(value, [*strata, *domains]) if shifted else "0D"
         unit[rows] = f"bigint({inside})"
-        unit[y] = f"coalesce(try_divide({top} - {literal(shift)} * {bottom}, {_P}), 0D)"
+        unit[y] = f"coalesce(try_divide({top} - {shift} * {bottom}, {_P}), 0D)"
         unit[x] = f"coalesce(try_divide(if({inside}, {bottom}, 0D), {_P}), 0D)"
-    chances = dict.fromkeys([LEAST, MOST], f"coalesce({_P}, 0D)")
-    units = sample.select(*aliased(given)).select(*fields, *aliased(unit | chances))
+        unit[low] = unit[high] = value
+        extremes |= {low: "min", high: "max"}
+    units = sample.select(*aliased(given)).select(*fields, *aliased(unit))
     part = "1D"
     if clusters:
-        added = {name: f"sum({name})" for name in unit}
-        added |= {LEAST: f"min({LEAST})", MOST: f"max({MOST})"}
+        added = {name: f"{extremes.get(name, 'sum')}({name})" for name in unit}
         units = units.groupBy(*fields).agg(*aliased(added))
         if domains:  # a cluster is one unit of its stratum, however many domains it spans
-            part = f"1D / count(*) OVER (PARTITION BY {', '.join([*strata, *clusters])})"
+            whole = f"OVER (PARTITION BY {', '.join([*strata, *clusters])})"
+            part = f"1D / count(*) {whole}"
+            units = units.withColumn(LEAST, F.expr(f"min({LEAST}) {whole}"))
     units = units.select("*", *aliased({_PART: part}))
 
     q = f"(1 - {MOST})"
     sums = {
         ROWS: f"sum({ROWS})",
-        LEAST: f"min({LEAST})",
-        MOST: f"max({MOST})",
+        **{name: f"{extreme}({name})" for name, extreme in extremes.items()},
         MIXED: f"max({MOST} > {LEAST} * 1.000001D)",
         UNCERTAIN: f"sum(if({MOST} < 1, {_PART}, 0D))",
         DOUBT: f"sum({q} * {_PART})",
@@ -101,7 +93,7 @@ def cells(
         rows, _, y, x, *_ = names = names_of(index)
         weighted = [f"{q} * {term}" for term in (y, x, f"{y} * {y}", f"{x} * {y}", f"{x} * {x}")]
         terms = [rows, f"int({rows} > 0 AND {MOST} < 1)", y, x, *weighted]
-        sums |= {name: f"sum({term})" for name, term in zip(names, terms, strict=True)}
+        sums |= {name: f"sum({term})" for name, term in zip(names[:-2], terms, strict=True)}
     numbers = {
         number: group_number([(name, fields[name].type) for name in names], 0)
         for number, names in ((STRATUM, strata), (DOMAIN, domains))
@@ -112,3 +104,8 @@ def cells(
         .select("*", *aliased(numbers))
         .drop(*strata)
     )
+
+
+def _shift(value: Sql, cell: list[str]) -> Sql:
+    low, high = (f"{extreme}({value}) OVER ({within(cell, _P)})" for extreme in ("min", "max"))
+    return f"if({high} - {low} < {literal(NARROW)} * abs({low}), {low}, 0D)"

@@ -18,6 +18,10 @@ from scipy.special import stdtrit
 
 Floats = NDArray[Any]
 
+# The squares of values such as 1,000,000,000 ± 1 would lose the ± 1. So where a cell's values span
+# less than this share of their size, the cell's least value times x is taken from each y.
+NARROW = 1e-3
+
 
 class Sums(NamedTuple):
     """Of one statistic, with an entry for each cell. Those with a q are weighted by 1 − p."""
@@ -31,6 +35,36 @@ class Sums(NamedTuple):
     qyy: Floats
     qxy: Floats
     qxx: Floats
+    # The extremes of a row's numerator over its denominator.
+    low: Floats
+    high: Floats
+
+    @property
+    def shift(self) -> Floats:
+        with np.errstate(invalid="ignore"):
+            return np.where(self.high - self.low < NARROW * np.abs(self.low), self.low, 0)
+
+    @property
+    def needs_shift(self) -> bool:
+        """Equal values need none from Spark, as nothing would be left of them."""
+        return bool(((self.shift != 0) & (self.low < self.high)).any())
+
+    def merged(self, cell: Floats) -> tuple["Sums", Floats]:
+        """Add up the cells with the same number, under one shift. Returns that shift too."""
+        shift = self.shift
+        is_left = (shift == 0) | (self.low < self.high)
+        y, qy, qyy, qxy = (is_left * each for each in (self.y, self.qy, self.qyy, self.qxy))
+        # This is the shift that leaves the least sum of squares.
+        squares = np.bincount(cell, self.qxx)
+        common = np.bincount(cell, qxy + shift * self.qxx) / np.where(squares > 0, squares, 1)
+        step = shift - common[cell]
+        moved = self._replace(
+            y=y + step * self.x,
+            qy=qy + step * self.qx,
+            qyy=qyy + step * (2 * qxy + step * self.qxx),
+            qxy=qxy + step * self.qxx,
+        )
+        return Sums(*(np.bincount(cell, values) for values in moved)), common
 
 
 class Estimates(NamedTuple):
@@ -53,8 +87,7 @@ class Cells:
     doubt: Floats
     design: str
 
-    def estimate(self, sums: Sums, is_ratio: bool, shift: float, confidence: float) -> Estimates:
-        """`shift` times x was taken from every y, so that large values keep their spread."""
+    def estimate(self, sums: Sums, is_ratio: bool, is_share: bool, confidence: float) -> Estimates:
         strata, counts = self.strata, np.bincount(self.strata, self.uncertain).round()
         if self.design == "equal":  # one unit shows no spread, so such strata are pooled
             strata = np.where(counts[strata] == 1, len(counts), strata)
@@ -62,16 +95,17 @@ class Cells:
         pairs, cell = np.unique(self.domains * len(units) + strata, return_inverse=True)
         domains, strata = np.divmod(pairs, len(units))
         units, doubt = units.round()[strata], doubt[strata]
-        sums = Sums(*(np.bincount(cell, values) for values in sums))
+        trues = np.bincount(self.domains, sums.high > 0)
+        falses = np.bincount(self.domains, sums.low < 1)
+        sums, shift = sums.merged(cell)
 
         def by_domain(values: Floats) -> Floats:
             return np.bincount(domains, values)
 
         with np.errstate(all="ignore"):
-            y, x = by_domain(sums.y), by_domain(sums.x)
-            ratio = np.where(x != 0, y / x, np.nan)
-            estimate = ratio + shift if is_ratio else y + shift * x
-            slope = -ratio[domains] if is_ratio else shift
+            y, x = by_domain(sums.y + shift * sums.x), by_domain(sums.x)
+            estimate = np.where(x != 0, y / x, np.nan) if is_ratio else y
+            slope = shift - estimate[domains] if is_ratio else shift
             # A stratum with one unit is left uncentred, which errs on the cautious side.
             centred = (units > 1) & (self.design != "threshold")
             mean_y, mean_x = (np.where(centred, values / doubt, 0) for values in (sums.qy, sums.qx))
@@ -89,4 +123,12 @@ class Cells:
             reach = stdtrit(freedom, (1 + confidence) / 2) * se
             if is_ratio:  # the mean of one row shows nothing about the domain's other rows
                 reach[(uncertain == 1) & (se <= 1e-7 * np.abs(estimate))] = np.nan
-        return Estimates(estimate, se, estimate - reach, estimate + reach, by_domain(sums.rows))
+            low, high = estimate - reach, estimate + reach
+            if is_share:
+                # A sample without one true value does not show that there are none. This is
+                # Clopper and Pearson's limit, for as many independent rows as the sample is worth.
+                unseen = 1 - ((1 - confidence) / 2) ** (by_domain(sums.qxx) / np.square(x))
+                unseen *= 1 if is_ratio else x
+                high += (trues == 0) * unseen
+                low -= (falses == 0) * unseen
+        return Estimates(estimate, se, low, high, by_domain(sums.rows))

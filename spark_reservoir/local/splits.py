@@ -32,6 +32,8 @@ def shuffled(population: Population, seed: int) -> Ints:
     if isinstance(population.design.unit, Ids):
         seed = unused_seed(population, seed)
         check_ids(population.id, population.size)
+    else:
+        seed = derive_seed(seed, population.size)
     return ranked(population.groups, population.key(seed), population.tie(seed))[0]
 
 

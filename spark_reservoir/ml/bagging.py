@@ -52,6 +52,7 @@ class _Bagging(Wrapper):
     def _fit(self, dataset: DataFrame) -> Any:
         (rows, _), estimator, seed = unwrap(dataset), self.getEstimator(), self.getSeed()
         labels.check_kind(estimator, self._TASK)
+        estimator, thresholds = labels.without_thresholds(estimator)
         design, threads = self._design(), check_size("parallelism", self.getParallelism(), 1)
         spark, name = rows.sparkSession, type(self).__name__
         with described(spark, f"{name}: sampling"):
@@ -63,6 +64,7 @@ class _Bagging(Wrapper):
             subsets = feature_subsets(
                 size, self.getStrategy(), design.members, seed, task=self._TASK
             )
+            vectors.check_takes(estimator, len(subsets[0]), size)
 
             def fit_one(sample: members.Members, index: int) -> tuple[Any, list[int]]:
                 progress = f"{name}: member {index + 1} of {design.members}"
@@ -82,6 +84,7 @@ class _Bagging(Wrapper):
         model = self._MODEL(list(models)).setParams(
             inputSize=size, memberSubsets=subsets, **columns
         )
+        model = model.setParams(thresholds=thresholds) if thresholds else model
         return model.setParams(classCount=classes, memberClasses=list(seen)) if classes else model
 
     def _design(self) -> Design:

@@ -3,6 +3,7 @@
 from typing import Any, ClassVar, TypeVar
 
 from pyspark.ml import Model
+from pyspark.ml.classification import OneVsRestModel
 from pyspark.ml.functions import array_to_vector, vector_to_array
 from pyspark.ml.param import TypeConverters
 from pyspark.ml.param.shared import (
@@ -10,6 +11,7 @@ from pyspark.ml.param.shared import (
     HasPredictionCol,
     HasProbabilityCol,
     HasRawPredictionCol,
+    HasThresholds,
 )
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
@@ -21,6 +23,7 @@ from spark_reservoir.ml.stage import Stage, accessors, param, value_of
 from spark_reservoir.ml.subsets import Task
 from spark_reservoir.spark.columns import extended, helper, without_helpers
 from spark_reservoir.spark.session import with_columns_of, with_short_plan
+from spark_reservoir.spark.sql import INFINITY, literal
 
 M = TypeVar("M", bound="BaggingModel")
 
@@ -82,7 +85,10 @@ class BaggingModel(Model, Stage, HasFeaturesCol, HasPredictionCol):
                 rows = vectors.slicer(_FEATURES, few, subset).transform(rows)
             columns = dict.fromkeys([*OUTPUTS["classification"], *_OTHER_OUTPUTS], "")
             columns |= {"featuresCol": few, self._score_of(model): score}
-            params = {model.getParam(k): name for k, name in columns.items() if model.hasParam(k)}
+            stages = [model]
+            if isinstance(model, OneVsRestModel):  # it reads the raw scores of its own models
+                stages, columns["rawPredictionCol"] = [model, *model.models], helper(f"raw{index}")
+            params = {s.getParam(k): v for s in stages for k, v in columns.items() if s.hasParam(k)}
             rows = model.transform(rows, params)
             scores.append(score)
             if len(scores) % _MEMBERS_PER_PLAN == 0:
@@ -108,10 +114,13 @@ class BaggingRegressionModel(BaggingModel):
         return rows, {"predictionCol": (F.expr(f"{total} / {len(scores)}"), {})}
 
 
-class BaggingClassificationModel(BaggingModel, HasRawPredictionCol, HasProbabilityCol):
+class BaggingClassificationModel(
+    BaggingModel, HasRawPredictionCol, HasProbabilityCol, HasThresholds
+):
     """Averages its `models`' probabilities, or counts their votes if they give none.
 
-    `rawPrediction` is the sum over the members, as in Spark's random forest.
+    `rawPrediction` is the sum over the members, as in Spark's random forest. The prediction is the
+    class with the greatest probability, each divided by its entry in `thresholds` if that is set.
     """
 
     _TASK = "classification"
@@ -121,6 +130,7 @@ class BaggingClassificationModel(BaggingModel, HasRawPredictionCol, HasProbabili
 
     _, setRawPredictionCol = accessors("rawPredictionCol")
     _, setProbabilityCol = accessors("probabilityCol")
+    _, setThresholds = accessors("thresholds")
 
     @property
     def numClasses(self) -> int:
@@ -146,7 +156,15 @@ class BaggingClassificationModel(BaggingModel, HasRawPredictionCol, HasProbabili
         total = F.aggregate(chances, zeros, lambda a, b: F.zip_with(a, b, lambda x, y: x + y))
         sized = {"ml_attr": {"num_attrs": count}}
         mean = array_to_vector(F.expr(f"transform({_SUM}, x -> x / {len(scores)})"))
-        best = F.expr(f"double(array_position({_SUM}, array_max({_SUM})) - 1)")
+        merit = _SUM
+        if thresholds := value_of(self, "thresholds"):
+            if len(thresholds) != count:
+                raise ValueError(
+                    f"thresholds is {thresholds}; give one for each of {count} classes"
+                )
+            each = f"array({', '.join(map(literal, thresholds))})"
+            merit = f"zip_with({_SUM}, {each}, (p, t) -> if(t = 0, {INFINITY}, p / t))"
+        best = F.expr(f"double(array_position({merit}, array_max({merit})) - 1)")
         return extended(rows, {_SUM: total}), {
             "rawPredictionCol": (array_to_vector(F.col(_SUM)), sized),
             "probabilityCol": (mean, sized),

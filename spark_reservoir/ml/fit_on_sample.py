@@ -5,6 +5,7 @@ from typing import Any
 
 from pyspark import keyword_only
 from pyspark.ml import Estimator, Pipeline
+from pyspark.ml.classification import OneVsRest
 from pyspark.ml.param import TypeConverters
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
@@ -82,17 +83,25 @@ class FitOnSample(Wrapper):
         if not last.hasParam("weightCol"):
             raise TypeError(
                 f"reweight needs an estimator with a weightCol, and {type(last).__name__} has "
-                "none; drop reweight, or use another estimator"
+                "none; drop reweight, use another estimator, or move the stages after it outside"
             )
-        given = value_of(last, "weightCol")
+        inner = last.getClassifier() if isinstance(last, OneVsRest) else last
+        given = value_of(last, "weightCol") or value_of(inner, "weightCol")
         weight = find_number(dataset, "weightCol", given).column if given else F.lit(1)
+        name, chance = given or _WEIGHT, F.col(quoted(design.inclusion_col or ""))
         drawn = sampling.draw(dataset, design, self.getSeed())
-        drawn = drawn.withColumn(
-            given or _WEIGHT, weight / F.col(quoted(design.inclusion_col or ""))
-        )
+        drawn = drawn.withColumn(name, (weight / chance).alias(name, metadata={_WEIGHT: True}))
+        model = estimator.fit(drawn, {last.weightCol: name})
         if given:
-            return estimator.fit(drawn)
-        model = estimator.fit(drawn, {last.weightCol: _WEIGHT})
+            if (
+                last is not estimator
+                and _WEIGHT not in model.transform(drawn).schema[name].metadata
+            ):
+                raise ValueError(
+                    f"a stage of the pipeline replaces weightCol {name!r}, which undoes reweight; "
+                    "put that stage before FitOnSample"
+                )
+            return model
         if (fitted := _last_stage(model)).hasParam("weightCol"):
             fitted.clear(fitted.weightCol)  # or `evaluate` would look for that column in new rows
         return model

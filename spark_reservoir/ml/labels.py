@@ -31,6 +31,17 @@ def check_kind(estimator: Any, task: Task) -> None:
         raise TypeError(f"estimator is a {name}, which is a classifier; use BaggingClassifier")
 
 
+def without_thresholds(estimator: Any) -> tuple[Any, list[float] | None]:
+    """Thresholds apply to the ensemble's probabilities, as a member may lack some classes."""
+    names = [n for n in ("thresholds", "threshold") if estimator.hasParam(n) and estimator.isSet(n)]
+    if not names or not estimator.hasParam("thresholds"):
+        return estimator, None
+    plain = estimator.copy()
+    for name in names:
+        plain.clear(plain.getParam(name))
+    return plain, list(estimator.getThresholds())
+
+
 def check_labels(df: DataFrame, estimator: Any, task: Task) -> int:
     """Check every label, and return the number of classes. A regression has 0."""
     field = find_field(df, "labelCol", value_of(estimator, "labelCol"))

@@ -1,10 +1,13 @@
 """The size and feature names of a vector column, and subsets of its features."""
 
+from typing import Any
+
 from pyspark.ml.feature import VectorSlicer
 from pyspark.ml.linalg import VectorUDT
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
+from spark_reservoir.ml.stage import value_of
 from spark_reservoir.spark.columns import Field, extended, find_field, helper
 
 _ALL, _FEW = helper("all_features"), helper("few_features")
@@ -47,6 +50,19 @@ def checked(df: DataFrame, field: Field, size: int, name: str) -> DataFrame:
     if found not in (None, size):
         raise ValueError(_wrong_size(field.name, found, size))
     return extended(df, {name: _of_size(field, size) if declared is None else field.column})
+
+
+def check_takes(estimator: Any, count: int, size: int) -> None:
+    """Some params count or number the features, and a member gets only `count` of the `size`."""
+    layers = value_of(estimator, "layers")
+    if layers and layers[0] != count:
+        raise ValueError(f"layers is {layers}, but a member has {count} features; start with that")
+    for name in ("featureIndex", "lowerBoundsOnCoefficients", "upperBoundsOnCoefficients"):
+        if count < size and estimator.hasParam(name) and estimator.isSet(name):
+            raise ValueError(
+                f"{name} goes by a feature's position, which differs from one member to the next; "
+                "drop it, or use strategy='all'"
+            )
 
 
 def slicer(source: str, target: str, indices: list[int]) -> VectorSlicer:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from contextlib import suppress
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from urllib.parse import unquote
 
@@ -54,7 +55,7 @@ class Files:
         if manifest.schema is None:
             return None
         paths = (escaped(f"{self.path}/{attempt.folder}/rows/{name}") for name in manifest.files)
-        schema = StructType.fromJson(manifest.schema)
+        schema = StructType.fromJson(deepcopy(manifest.schema))  # it alters collation names
         return self.spark.read.options(**_STRICT).schema(schema).parquet(*paths)
 
     def write_rows(self, attempt: Attempt, rows: DataFrame) -> None:

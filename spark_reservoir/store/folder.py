@@ -136,7 +136,7 @@ class Folder:
             self.files.write_manifest(attempt, manifest)
             ours, listing = Version(attempt, manifest), self._check_alone(parent, attempt)
             if not ours.is_whole(listing):
-                raise self._conflict()
+                raise self.conflict()
         except Exception as error:
             # If withdrawing fails too, the store is as a killed writer leaves it, which is safe.
             with suppress(Exception):
@@ -159,7 +159,7 @@ class Folder:
             # In a tie the first name waits for the others to withdraw, or none would ever win.
             time.sleep(_TIE_SECONDS)
         if above not in ([], [attempt]) or (parent and not parent.is_whole(listing)):
-            raise self._conflict()
+            raise self.conflict()
         return listing
 
     def _confirm(self, parent: Version | None, ours: Version) -> Listing:
@@ -167,10 +167,10 @@ class Folder:
         listing = self.files.listing()
         standing = ours.is_whole(listing) and (parent is None or parent.is_whole(listing))
         if not standing or listing.committed[-1].version > ours.attempt.version:
-            raise self._conflict()
+            raise self.conflict()
         return listing
 
-    def _conflict(self) -> WriteConflict:
+    def conflict(self) -> WriteConflict:
         return WriteConflict(
             f"another writer changed the store at {self.files.path}; run one writer at a time, "
             "and offer this batch again, or delete again, which is safe"

@@ -25,7 +25,7 @@ from spark_reservoir.store import latest
 from spark_reservoir.store.manifest import Manifest
 from spark_reservoir.store.schema import STORED_KEYS
 from spark_reservoir.store.settings import Settings
-from spark_reservoir.store.thresholds import with_thresholds
+from spark_reservoir.store.thresholds import check_groups, with_thresholds
 
 
 @dataclass(frozen=True)
@@ -53,12 +53,14 @@ def offered(
         if not settings.id:
             return Offer(new, held, call.population.size)
         known = new if held is None else new.unionByName(held, allowMissingColumns=True)
-        ids = latest.offered_ids(call, units, known)
+        ids = latest.offered_ids(call, units, known, call.plan.tasks_for(2 * manifest.rows))
         kept = None if held is None else _without(_keyed(held, settings), ids)
         return Offer(new, kept, call.population.size)
 
     def draw(call: engine.Call) -> Offer:
         population = call.population
+        if held is None:
+            check_groups(population)
         if time is not None and (nulls := population.rows.where(time.isNull()).count()):
             raise ValueError(
                 f"time_col {settings.time_col!r} holds null in {nulls} rows; "

@@ -45,14 +45,14 @@ def one_row_each(call: Call, time_col: Column | None) -> Population:
     return population.holding(latest.drop(_MARK, _ORDER, _NTH, _DIFFERS))
 
 
-def offered_ids(call: Call, batch: Population, known: DataFrame) -> DataFrame:
+def offered_ids(call: Call, batch: Population, known: DataFrame, tasks: int | None) -> DataFrame:
     """The ids of the batch that rows with these stored keys have, checked for nulls and repeats."""
     ties = known.select(*aliased({TIE: STORED_KEYS[TIE], _KNOWN: "true"})).where(
         f"{TIE} IS NOT NULL"
     )
-    ties = call.pins.pin(ties.coalesce(1).distinct(), read_next=True)
+    ties = call.pins.pin((ties.coalesce(tasks) if tasks else ties).distinct(), read_next=True)
     offered = batch.packed(batch.rows).select(*batch.ids, *aliased({TIE: batch.tie(call.seed)}))
     offered = Lookup.counted(ties, [TIE]).attach(offered, [_KNOWN], "left")
     found = call.pins.pin(offered.where(f"{_KNOWN} OR {any_null(batch.ids)}"))
-    validity.check_ids(batch, found, tasks=1)
+    validity.check_ids(batch, found, tasks)
     return found.select(*batch.ids)

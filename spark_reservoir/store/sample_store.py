@@ -12,7 +12,6 @@ from pyspark.sql.streaming.readwriter import DataStreamWriter
 
 from spark_reservoir.core.checks import describe
 from spark_reservoir.core.seeds import check_seed, resolve_seed
-from spark_reservoir.spark.columns import extended, helper
 from spark_reservoir.spark.frames import check_session, unwrap
 from spark_reservoir.spark.paths import PathLike, check_path, escaped
 from spark_reservoir.spark.pinning import NoPins, Pins
@@ -25,8 +24,6 @@ from spark_reservoir.store.folder import Folder, Version
 from spark_reservoir.store.manifest import Manifest
 from spark_reservoir.store.schema import check_columns, without_keys
 from spark_reservoir.store.settings import Settings
-
-_DOOMED = helper("doomed")
 
 
 class SampleStore:
@@ -138,12 +135,13 @@ class SampleStore:
         with self._running("SampleStore.delete"), Pins() as pins:
             parent, rows = self._current(NoPins())
             manifest, removed = parent.manifest, 0
-            if rows is not None:
-                doomed = erasing.matching(rows, condition)
-                marked = keyed_rows.in_format_2(rows, manifest, pins)
-                marked = pins.pin(extended(marked, {_DOOMED: doomed}), read_next=True)
-                if removed := marked.where(_DOOMED).count():
-                    rows = marked.where(f"NOT {_DOOMED}").drop(_DOOMED)
+            if rows is None:
+                erasing.check_parses(self._folder.files.spark, condition)
+            else:
+                converted = keyed_rows.in_format_2(rows, manifest, pins)
+                marked, removed = erasing.marked(converted, condition, pins)
+                if removed:
+                    rows = marked.where(f"NOT {erasing.DOOMED}").drop(erasing.DOOMED)
             # Even with nothing removed, a killed writer's files may hold such rows.
             manifest = replace(manifest, deleted=manifest.deleted + removed)
             erasing.purge(self._folder, self._folder.commit(parent, manifest, rows))

@@ -7,7 +7,6 @@ that key is saved as the group's threshold, and it never rises.
 
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
-from pyspark.sql import types as T
 
 from spark_reservoir.dataframe import keys
 from spark_reservoir.dataframe.keys import KEY
@@ -45,12 +44,18 @@ def with_thresholds(population: Population, n: int, dropped_at: int, pins: Pins)
     return without_helpers(rows.where(is_row)).unionByName(limits, allowMissingColumns=True)
 
 
+def check_groups(population: Population) -> None:
+    """A threshold is saved under its group's hash, which must not depend on the spelling."""
+    for field in (field for field in population.by if is_collated(field.type)):
+        raise TypeError(
+            f"by column {field.name!r} holds collated text, which a store cannot group by; "
+            "give it the collation UTF8_BINARY, after lower() if letter case should not count"
+        )
+
+
 def _group_hash(population: Population) -> Sql:
-    """The same in every store. Collated text is hashed without its case and trailing spaces."""
-    columns: list[tuple[str, T.DataType]] = []
-    for name, field in zip(population.groups, population.by, strict=True):
-        if not is_collated(field.type):
-            columns.append((keys.without_names(name, field.type), field.type))
-        elif isinstance(field.type, T.StringType):
-            columns.append((f"binary(lower(rtrim({name})))", T.BinaryType()))
+    """The same in every store."""
+    check_groups(population)
+    fields = zip(population.groups, population.by, strict=True)
+    columns = [(keys.without_names(name, field.type), field.type) for name, field in fields]
     return keys.seeded_hash(0, "threshold", keys.hashable(columns) or ["0"])

@@ -1,5 +1,6 @@
 from itertools import permutations
 
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from pyspark.sql import functions as F
@@ -44,3 +45,11 @@ def test_ids_give_the_same_order_on_any_partitioning_and_must_be_unique(spark):
     assert first == second != order(sr.shuffle(spark.range(99), id="id", seed=2))
     with pytest.raises(ValueError, match="repeats"):
         sr.shuffle(spark.range(3), id=F.col("id") % 2)
+
+
+def test_a_shuffle_of_a_shuffle_s_first_rows_is_fair_under_one_seed():
+    def first_of(seed):
+        some = sr.shuffle(pa.table({"id": range(4)}), seed=seed)[:2]
+        return sr.shuffle(some, seed=seed)["id"][0].as_py()
+
+    assert fits(map(first_of, range(2000)), equally_likely(range(4)))

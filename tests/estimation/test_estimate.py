@@ -1,7 +1,7 @@
 """`estimate`, against the textbook's formulas and over every sample of a tiny population."""
 
 from itertools import combinations, product
-from math import sqrt
+from math import hypot, sqrt
 from statistics import mean, variance
 
 import pytest
@@ -131,3 +131,38 @@ def test_it_never_guesses_and_its_remedies_work(spark):
     refused("nothing to estimate", drawn, mean=None)
     refused("confidence is 95", drawn, confidence=95)
     assert sr.estimate(drawn, mean="id", by=F.col("id") % 2, **odd).count() == 2
+
+
+@once
+@pytest.mark.parametrize("large", ["1.7e12 + id % 10", "1.7e12"])
+def test_large_values_in_one_group_spoil_no_group_s_error(spark, large):
+    rows = spark.range(40).selectExpr(
+        "id div 20 AS g", "0.5D AS p", f"if(id < 20, {large}, id % 10) AS y"
+    )
+    each = sqrt(0.5 * variance(list(range(10)) * 2) / 20)
+    wanted = [each * ("id" in large), each]
+    design = {"mean": "y", "inclusion_col": "p", "strata": "g"}
+    found = sr.estimate(rows, by="g", **design).collect()
+    assert [row.se for row in found] == pytest.approx(wanted)
+    assert sr.estimate(rows, **design).first().se == pytest.approx(hypot(*wanted) / 2)
+
+
+@once
+def test_a_sample_without_one_error_still_has_an_upper_limit(spark):
+    rows = spark.range(100).selectExpr("1e-6D AS p", "false AS wrong", "true AS right")
+    found = sr.estimate(rows, total="wrong", mean=["wrong", "right"], inclusion_col="p").collect()
+    limit = pytest.approx(0.0362, rel=1e-3)  # as in tables of the binomial, for 0 of 100
+    assert [found[0].high / 1e8, found[1].high, 1 - found[2].low] == [limit] * 3
+    assert (found[1].low, found[2].high) == (0, 1)
+
+
+@once
+def test_nan_a_resample_and_a_cluster_with_two_chances_are_refused(spark):
+    drawn = sr.sample(spark.range(99), 9, inclusion_col="p", seed=1)
+    with pytest.raises(ValueError, match="meets NaN or infinity"):
+        sr.estimate(drawn.withColumn("x", F.lit(float("nan"))), mean="x")
+    with pytest.raises(ValueError, match="repeats rows"):
+        sr.estimate(sr.sample(drawn, 9, replace=True, seed=1), mean="id")
+    mixed = table(spark, [(1, 0, 0.5), (1, 1, 0.2)], "c, d, p")
+    with pytest.raises(ValueError, match="differs within a cluster"):
+        sr.estimate(mixed, total="d", by="d", inclusion_col="p", cluster="c")

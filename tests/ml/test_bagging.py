@@ -5,7 +5,9 @@ from pyspark.ml.classification import (
     DecisionTreeClassifier,
     LinearSVC,
     LogisticRegression,
+    MultilayerPerceptronClassifier,
     NaiveBayes,
+    OneVsRest,
 )
 from pyspark.ml.evaluation import (
     BinaryClassificationEvaluator,
@@ -14,7 +16,7 @@ from pyspark.ml.evaluation import (
 )
 from pyspark.ml.feature import StringIndexer, VectorAssembler
 from pyspark.ml.functions import array_to_vector
-from pyspark.ml.regression import DecisionTreeRegressor, LinearRegression
+from pyspark.ml.regression import DecisionTreeRegressor, IsotonicRegression, LinearRegression
 from pyspark.ml.tuning import CrossValidator, CrossValidatorModel
 from pyspark.sql import functions as F
 
@@ -83,6 +85,22 @@ def test_votes_are_counted_even_if_each_member_saw_one_class(binary):
 
 
 @pytest.mark.once
+def test_one_vs_rest_scores_on_its_member_s_features(binary):
+    estimator = OneVsRest(classifier=NaiveBayes())
+    model = BaggingClassifier(estimator=estimator, numEstimators=1, strategy=2).fit(binary)
+    alone = next(each_member(model, binary, "prediction"))
+    assert list(column(model.transform(binary), "prediction")) == list(alone)
+
+
+@pytest.mark.once
+def test_thresholds_apply_to_the_ensemble_though_a_member_lacks_a_class(df):
+    estimator = NaiveBayes(thresholds=[1e-9, 0.5, 0.5])
+    model = BaggingClassifier(estimator=estimator, numEstimators=1, n=20, seed=5).fit(df)
+    assert (model.classes, set(column(model.transform(df), "prediction"))) == ([[0, 2]], {0})
+    assert set(column(model.setThresholds([1, 1, 0]).transform(df), "prediction")) == {2}
+
+
+@pytest.mark.once
 def test_a_grid_reaches_the_estimator_and_the_tuner_is_saved(binary, tmp_path):
     tree = DecisionTreeClassifier()
     tuner = CrossValidator(
@@ -140,6 +158,10 @@ def test_mistakes_are_named_before_any_member_is_fitted(df, monkeypatch):
     refused(TypeError, "does not predict a label", estimator=StringIndexer())
     refused(ValueError, "numEstimators must be 1 or more", numEstimators=0)
     refused(ValueError, "sample has no rows", n=0)
+    network = MultilayerPerceptronClassifier(layers=[3, 3])
+    refused(ValueError, "a member has 2 features", estimator=network, strategy=2)
+    with pytest.raises(ValueError, match="featureIndex goes by"):
+        BaggingRegressor(estimator=IsotonicRegression(featureIndex=1), strategy=2).fit(df)
     with pytest.raises(TypeError, match="use BaggingClassifier"):
         BaggingRegressor(estimator=NaiveBayes()).fit(df)
 

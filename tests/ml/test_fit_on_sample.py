@@ -133,3 +133,11 @@ def test_mistakes_are_named_and_their_remedies_work(rare, options, error, messag
     with pytest.raises(error, match=message):
         stage.fit(rare)
     assert stage.setParams(**remedy).fit(rare).count() == (80 if stage.getBalance() else 1)
+
+
+@pytest.mark.once
+def test_reweight_refuses_a_pipeline_that_replaces_its_weights(rare):
+    replacing = SQLTransformer(statement="SELECT features, label, 1D AS w FROM __THIS__")
+    pipeline = Pipeline(stages=[replacing, LogisticRegression(weightCol="w", maxIter=0)])
+    with pytest.raises(ValueError, match="undoes reweight"):
+        FitOnSample(estimator=pipeline, n=50, reweight=True).fit(rare.withColumn("w", rare.label))

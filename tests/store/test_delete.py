@@ -133,3 +133,27 @@ def test_a_delete_races_two_updates(spark, store, path, monkeypatch, step):
         store.delete("id >= 0")
     held = ids(store.sample())
     assert (victim in held, len(held) >= 9, store.count) == (False, True, 102)
+
+
+@once
+def test_a_condition_is_never_misread(spark, path):
+    store = sr.SampleStore(spark, path, 5, id="id", seed=1)
+    with pytest.raises(ValueError, match="cannot be read"):
+        store.delete("((((")
+    store.update(people(spark, 0), 0)
+    with pytest.raises(ValueError, match="names no column"):
+        store.delete("\"name\" = 'Kept' AND id >= 0")
+    with pytest.raises(ValueError, match="put quotes around a value"):
+        store.delete("name = 5")
+    assert store.delete("row_number() OVER (ORDER BY id) = 1") == 1
+
+
+@once
+def test_collated_text_is_stored_but_makes_no_groups(spark, path, tmp_path):
+    rows = spark.range(3).selectExpr("id", "collate('é', 'UNICODE_CI_AI') AS name")
+    store = sr.SampleStore(spark, path, 5)
+    store.update(rows, 0)
+    assert store.delete("name = 'E' AND id = 0") == 1
+    assert ids(store.sample()) == [1, 2]
+    with pytest.raises(TypeError, match="UTF8_BINARY"):
+        sr.SampleStore(spark, tmp_path / "grouped", 5, by="name").update(rows, 0)

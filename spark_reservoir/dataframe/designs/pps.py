@@ -28,7 +28,7 @@ from spark_reservoir.spark.sql import INFINITY, Sql, literal, within
 # For each group: the least weight that is certain, the rows left to draw, and the others' weight.
 _CERTAIN, _LEFT, _REST = helper("certain"), helper("left"), helper("rest")
 _LUMP, _LOW, _ROWS, _SUM = helper("lump"), helper("low"), helper("rows"), helper("sum")
-_IS_CERTAIN, _DOUBT = helper("is_certain"), helper("doubt")
+_HIGH, _IS_CERTAIN, _MAY_BE, _DOUBT = map(helper, ["high", "is_certain", "may_be", "doubt"])
 _STEP, _FIRST = helper("step"), helper("first_point")
 _POINTS = [_LEFT, _STEP, _FIRST]
 
@@ -86,8 +86,8 @@ def _limits(asked: Request) -> tuple[Lookup, bool]:
     if overflows:
         raise ValueError("the weights add up to more than a double holds; divide them all alike")
     if has_certain:
-        # Weights of like size are lumped, to see where the certain ones end. Those from there up
-        # have chances above a half, so they are few enough to be looked at one by one.
+        # Weights of like size are lumped, to see where the certain ones end. A lump that may hold
+        # one has only chances above a half, so its rows are few enough to be looked at one by one.
         table = pins.pin(_find_certain(asked, strata, f"floor(log2({WEIGHT}))"))
         rough = replace(strata, table=table)
         table = _find_certain(asked, rough, f"if({WEIGHT} >= {_DOUBT}, {WEIGHT}, 0D)")
@@ -105,21 +105,24 @@ def _limits(asked: Request) -> tuple[Lookup, bool]:
 def _find_certain(asked: Request, strata: Lookup, lump: Sql) -> DataFrame:
     """A weight x is certain if the rows from x up, and the lighter ones' weight / x, fit the quota.
 
-    _DOUBT is the least weight of the heaviest lump that is not wholly certain.
+    _DOUBT is the least weight of any lump whose heaviest row may be certain.
     """
     groups, known = strata.keys, [name for name in (QUOTA, _DOUBT) if name in strata.table.columns]
     rows = strata.attach(asked.units.packed(asked.units.rows).where(f"{WEIGHT} > 0"), known)
     sums = {_LOW: f"min({WEIGHT})", _ROWS: "count(*)", _SUM: f"sum({WEIGHT})"}
+    sums[_HIGH] = f"max({WEIGHT})"
     lumps = extended(rows, {_LUMP: lump}).groupBy(*groups, QUOTA, _LUMP).agg(*aliased(sums))
     window = f"{within(groups, _LOW)} ORDER BY {_LOW}"
     heavier = f"sum({_ROWS}) OVER ({window} DESC ROWS UNBOUNDED PRECEDING)"
     lighter = f"sum({_SUM}) OVER ({window} ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)"
     # However little the lighter ones weigh, they must be left a row to draw.
     fits = f"{heavier} + coalesce(greatest({lighter} / {_LOW}, sign({lighter})), 0D) <= {QUOTA}"
+    may_fit = f"{heavier} - {_ROWS} + (coalesce({lighter}, 0D) + {_SUM}) / {_HIGH} <= {QUOTA} + 1"
     found = {
         _CERTAIN: f"coalesce(min(if({_IS_CERTAIN}, {_LOW}, NULL)), {INFINITY})",
-        _DOUBT: f"coalesce(max(if({_IS_CERTAIN}, NULL, {_LOW})), 0D)",
+        _DOUBT: f"coalesce(min(if({_MAY_BE}, {_LOW}, NULL)), {INFINITY})",
         _LEFT: f"{QUOTA} - coalesce(sum(if({_IS_CERTAIN}, {_ROWS}, 0)), 0)",
         _SUM: f"sum(if({_IS_CERTAIN}, NULL, {_SUM}))",
     }
-    return extended(lumps, {_IS_CERTAIN: fits}).groupBy(*groups, QUOTA).agg(*aliased(found))
+    lumps = extended(lumps, {_IS_CERTAIN: fits, _MAY_BE: may_fit})
+    return lumps.groupBy(*groups, QUOTA).agg(*aliased(found))

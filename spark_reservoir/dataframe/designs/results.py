@@ -4,10 +4,10 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from spark_reservoir.core.design import Clusters
-from spark_reservoir.core.record import Record
+from spark_reservoir.core.record import KEY, Record
 from spark_reservoir.dataframe.designs import clusters
 from spark_reservoir.dataframe.engine import Call
-from spark_reservoir.spark.columns import Field, helper, without_helpers
+from spark_reservoir.spark.columns import Field, helper, quoted, without_helpers
 
 INCLUSION, DRAW = helper("inclusion"), helper("draw_number")
 
@@ -19,6 +19,11 @@ def finished(call: Call, chosen: DataFrame) -> DataFrame:
     if clustered:
         wanted = {INCLUSION: design.inclusion_col, DRAW: design.draw_col}
         chosen = clusters.rows_of(call, chosen, [name for name in wanted if wanted[name]])
+    if design.repeats or design.oversample:  # an earlier draw's record no longer holds
+        for field in (field for field in population.rows.schema if KEY in field.metadata):
+            repeats = field.metadata | Record("repeats", [], [], None).as_metadata()
+            column = F.col(quoted(field.name)).alias(field.name, metadata=repeats)
+            chosen = chosen.withColumn(field.name, column)
     if design.draw_col is not None:
         added.append(F.col(DRAW).alias(design.draw_col))
     if design.inclusion_col is not None:

@@ -2,6 +2,7 @@
 
 from pyspark.sql import DataFrame
 
+from spark_reservoir.core.seeds import derive_seed
 from spark_reservoir.dataframe import validity
 from spark_reservoir.dataframe.designs.splits.parts import lasting_input
 from spark_reservoir.dataframe.engine import Call
@@ -15,4 +16,6 @@ def draw(call: Call) -> DataFrame:
     if population.has_unique_ids:
         seed = Draws.of(population).unused_seed(seed, call.pins)
         validity.check_some_ids(population, population.keyed(seed), population.size, call.plan)
+    else:  # a later shuffle of some of these rows meets the same positions
+        seed = derive_seed(seed, population.size)
     return without_helpers(population.keyed(seed).orderBy(KEY, TIE))
