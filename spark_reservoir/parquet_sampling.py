@@ -7,8 +7,8 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from spark_reservoir.core.checks import check_size
-from spark_reservoir.core.merge import draw_positions
-from spark_reservoir.core.seeds import generator, resolve_seed
+from spark_reservoir.core.merge import draw_in_order
+from spark_reservoir.core.seeds import resolve_seed
 from spark_reservoir.parquet import costs
 from spark_reservoir.parquet.footers import Footer, reach, read_footers
 from spark_reservoir.parquet.opening import Opened, opened
@@ -69,19 +69,11 @@ def sample_parquet(
 
 
 def _draw(uris: list[str], footers: list[Footer], n: int, seed: int) -> list[Job]:
-    """Draw the positions, and label each with a random rank in the result.
-
-    The same seed draws positions from the same random numbers when it samples this sample. If the
-    rows kept the order of their positions, that second draw would favour some of them.
-    """
-    drawn = draw_positions([footer.rows for footer in footers], n, generator(seed, "parquet"))
-    size, wanted = sum(map(len, drawn)), []
-    ranks = iter(generator(seed, "parquet order", n).sample(range(size), size))
-    for uri, footer, positions in zip(uris, footers, drawn, strict=True):
-        if ranked := {position: next(ranks) for position in positions}:
-            rising = sorted(ranked)
-            wanted.append(Job(uri, footer.stamp, rising, [ranked[row] for row in rising]))
-    return wanted
+    drawn = draw_in_order([footer.rows for footer in footers], n, seed)
+    files = zip(uris, footers, drawn, strict=True)
+    return [
+        Job(uri, f.stamp, list(ranks), list(ranks.values())) for uri, f, ranks in files if ranks
+    ]
 
 
 def _plan(source: Opened, n: int) -> tuple[list[Footer] | None, StoredColumns | None]:

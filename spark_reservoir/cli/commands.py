@@ -15,8 +15,9 @@ from spark_reservoir.cli.process.signals import quiet_exits
 def command() -> None:
     """Exact, unbiased samples of files and tables.
 
-    An INPUT is a CSV, TSV, JSON Lines, Parquet or ORC file, a folder or a quoted pattern. The
-    command starts its own local Spark, or uses spark-submit's.
+    An INPUT is a CSV, TSV, JSON Lines, Parquet or ORC file, a folder or a quoted pattern, or - for
+    standard input. Most jobs on local files need no Java. For the others, the command starts its
+    own local Spark, or uses spark-submit's.
     """
 
 
@@ -68,12 +69,13 @@ def command() -> None:
 @click.option("--lazy", is_flag=True, help="Keep no copy of the sample in Spark.")
 @options.writing
 @options.reading
+@options.engine
 @options.launch
 def sample(**arguments: Any) -> None:
     """Draw exactly n rows.
 
     \b
-      spark-reservoir sample flights.csv -n 1000 -o sample.csv
+      spark-reservoir sample flights.csv -n 1000 -o review.xlsx
       spark-reservoir sample events/ -n 50 --by country --seed 1
     """
     combinations.check_sample(arguments)
@@ -94,6 +96,7 @@ def sample(**arguments: Any) -> None:
 @options.parts
 @options.writing
 @options.reading
+@options.engine
 @options.launch
 def split(**arguments: Any) -> None:
     """Split the rows into parts of exact sizes.
@@ -115,6 +118,7 @@ def split(**arguments: Any) -> None:
 @options.parts
 @options.writing
 @options.reading
+@options.engine
 @options.launch
 def folds(**arguments: Any) -> None:
     """Number the rows into k equal folds."""
@@ -127,6 +131,7 @@ def folds(**arguments: Any) -> None:
 @options.seed
 @options.writing
 @options.reading
+@options.engine
 @options.launch
 def shuffle(**arguments: Any) -> None:
     """Write all rows in a random order."""
@@ -220,17 +225,17 @@ def delete(**arguments: Any) -> None:
 def _run(action: str, arguments: dict[str, Any], outputs: int = 0) -> None:
     if len(arguments.get("output", ())) > outputs:
         raise click.UsageError("give -o once")
+    arguments.setdefault("engine", "spark")
     launch = options.take(options.Launch, arguments)
-    groups: dict[str, Any] = {}
-    if "inputs" in arguments:
-        groups["reading"] = options.take(options.Reading, arguments)
-    if "output" in arguments:
-        groups["writing"] = options.take(options.Writing, arguments)
+    if launch.engine == "local" and launch.conf:
+        raise click.UsageError("--conf needs Spark; leave it out, or drop --engine")
+    reading = options.take(options.Reading, arguments) if "inputs" in arguments else None
+    writing = options.take(options.Writing, arguments) if "output" in arguments else None
     with quiet_exits(), explained(launch.verbose), plain_warnings():
-        from spark_reservoir.cli import actions
+        from spark_reservoir.cli import dispatch
         from spark_reservoir.cli.process.runtime import running
 
-        catalog = "reading" in groups and groups["reading"].format == "table"
+        catalog = reading is not None and reading.format == "table"
         with running(launch, catalog) as runtime, explained(launch.verbose):
-            summary = getattr(actions, action)(runtime, **groups, **arguments)
+            summary = dispatch.run(action, runtime, reading, writing, arguments)
     click.echo(summary, err=True)

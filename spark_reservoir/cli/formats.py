@@ -1,7 +1,7 @@
 """What format a file's name suggests."""
 
 FORMATS = {
-    **{name: name for name in ("csv", "tsv", "jsonl", "parquet", "orc")},
+    **{name: name for name in ("csv", "tsv", "jsonl", "parquet", "orc", "xlsx")},
     "tab": "tsv",
     "json": "jsonl",
     "ndjson": "jsonl",

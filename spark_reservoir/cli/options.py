@@ -40,6 +40,7 @@ class Writing:
 class Launch:
     conf: dict[str, str]
     verbose: bool
+    engine: str
 
 
 def take(group: type[Group], arguments: dict[str, Any]) -> Group:
@@ -191,10 +192,17 @@ writing = stacked(
     ),
     click.option(
         "--output-format",
-        type=click.Choice(["csv", "tsv", "jsonl", "parquet", "orc"], case_sensitive=False),
-        help="Default: the extension's, the input's for a folder, CSV in a pipe.",
+        type=click.Choice(["csv", "tsv", "jsonl", "xlsx", "parquet", "orc"], case_sensitive=False),
+        help="Default: the extension's, the input's for a folder, CSV or JSON Lines in a pipe.",
     ),
     click.option("--overwrite", is_flag=True, help="Replace existing output, once all went well."),
+)
+
+engine = click.option(
+    "--engine",
+    type=click.Choice(["auto", "local", "spark"]),
+    default="auto",
+    help="By default, Spark starts only for what needs it.",
 )
 
 launch = stacked(

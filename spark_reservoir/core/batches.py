@@ -73,6 +73,12 @@ def _compact(
     return take_rows(concat(pieces), best), joined[best]
 
 
+def from_numbers(values: NDArray[Any]) -> Any:
+    """`pa.array` would import pandas, which is slow."""
+    data = pa.py_buffer(np.ascontiguousarray(values))
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [None, data])
+
+
 def take_rows(table: Any, positions: NDArray[np.intp]) -> Any:
     if _is_pandas(table) or not any(str(kind) in _VIEWS for kind in table.schema.types):
         return table.take(positions)

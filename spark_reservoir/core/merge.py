@@ -59,6 +59,18 @@ def draw_positions(counts: Sequence[int], k: int, rng: Random) -> list[list[int]
     return positions
 
 
+def draw_in_order(counts: Sequence[int], k: int, seed: int) -> list[dict[int, int]]:
+    """For each Parquet file, its drawn positions, rising, each with a random rank in the result.
+
+    The same seed draws positions from the same random numbers when it samples this sample. If the
+    rows kept the order of their positions, that second draw would favour some of them.
+    """
+    drawn = draw_positions(counts, k, generator(seed, "parquet"))
+    size = sum(map(len, drawn))
+    ranks = iter(generator(seed, "parquet order", k).sample(range(size), size))
+    return [dict(sorted((position, next(ranks)) for position in own)) for own in drawn]
+
+
 def draw_quotas(counts: Sequence[int], k: int, rng: Random) -> list[int]:
     """Draw how many of k items each input gives: a multivariate hypergeometric draw.
 

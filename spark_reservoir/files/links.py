@@ -3,10 +3,24 @@
 from collections.abc import Container
 from pathlib import Path
 from tempfile import mkdtemp
+from urllib.parse import unquote
 
 from spark_reservoir.files.listing import DataFile
 
 NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
+
+
+def folder_columns(files: list[DataFile], own: list[str]) -> dict[str, dict[DataFile, str | None]]:
+    """Each file's value of each key=value folder, unless the files have such a column."""
+    taken = {name.lower() for name in own}
+    keys = dict.fromkeys(key for file in files for key in file.partition)
+
+    def value(file: DataFile, key: str) -> str | None:
+        text = unquote(file.partition.get(key, NULL_PARTITION))
+        return None if text == NULL_PARTITION else text
+
+    wanted = (key for key in keys if unquote(key).lower() not in taken)
+    return {unquote(key): {file: value(file, key) for file in files} for key in wanted}
 
 
 def link_files(files: list[DataFile], scratch: Path, own_columns: Container[str] = ()) -> str:

@@ -37,13 +37,18 @@ class Listing:
 
 
 def local_path(spark: Any, path: str) -> Path | None:
-    """The path on this machine, or None if it is on another file system."""
+    """The path on this machine, or None if it is on another file system. `spark` may be None."""
     if path.startswith("file:"):
         return Path(unquote(urlsplit(path).path))
-    default = spark._jsc.hadoopConfiguration().get("fs.defaultFS")
+    default = spark._jsc.hadoopConfiguration().get("fs.defaultFS") if spark else "file:"
     if re.match(r"\w[\w+.-]+:/", path) or not default.startswith("file:"):
         return None
     return Path(path).expanduser()
+
+
+def escaped(path: str) -> str:
+    """Spark's readers take a path as a pattern, where its writers take it as it is."""
+    return re.sub(r"[\\*?\[\]{}]", r"\\\g<0>", path)
 
 
 def is_hidden(name: str) -> bool:

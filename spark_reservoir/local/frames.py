@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spark_reservoir.core import faults
-from spark_reservoir.core.batches import take_rows
+from spark_reservoir.core.batches import from_numbers, take_rows
 from spark_reservoir.core.record import Record
 
 
@@ -59,7 +59,7 @@ def taken(df: Any, rows: Any, added: dict[str, Any], record: Record | None = Non
     if not isinstance(df, pa.Table):
         return result.assign(**added) if added else result
     for name, values in added.items():
-        array = pa.array(values)
+        array = from_numbers(values)
         metadata = record.as_metadata() if record and pa.types.is_floating(array.type) else None
         result = result.append_column(pa.field(name, array.type, metadata=metadata), array)
     return result

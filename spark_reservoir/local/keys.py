@@ -59,11 +59,6 @@ def numbers(values: Any) -> NDArray[Any]:
     return np.frombuffer(data or b"", kind, len(values), values.offset * kind.itemsize)
 
 
-def from_numbers(values: NDArray[Any]) -> Any:
-    data = pa.py_buffer(np.ascontiguousarray(values))
-    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [None, data])
-
-
 def comparable(values: Any) -> Any:
     """One array in which equal values have equal bits, or None for a type that has no hash here."""
     kind = values.type

@@ -10,6 +10,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from spark_reservoir.core import faults
+from spark_reservoir.core.batches import from_numbers
 from spark_reservoir.core.checks import is_column
 from spark_reservoir.core.design import Clusters, Design, Positions, Weighted
 from spark_reservoir.local import keys, xxh64
@@ -50,7 +51,7 @@ class Columns:
         return cls(names, arrays)
 
     def take(self, rows: Ints) -> "Columns":
-        return Columns(self.names, [array.take(keys.from_numbers(rows)) for array in self.arrays])
+        return Columns(self.names, [array.take(from_numbers(rows)) for array in self.arrays])
 
     def row(self, index: int) -> list[Any]:
         return [array[int(index)].as_py() for array in self.arrays]
@@ -145,7 +146,7 @@ class Population:
     @cached_property
     def _ids(self) -> list[Any]:
         if self.design.by_position and self.design.keeps_all_rows:  # Spark keeps a place as an id
-            return [keys.from_numbers(self._positions)]
+            return [from_numbers(self._positions)]
         return self.id.arrays
 
 
@@ -156,7 +157,7 @@ def numbered(arrays: Sequence[Any], size: int) -> tuple[Ints, Ints]:
     codes, count = _codes(arrays[0])
     for array in arrays[1:]:
         more, kinds = _codes(array)
-        codes, count = _codes(keys.from_numbers(codes * kinds + more))
+        codes, count = _codes(from_numbers(codes * kinds + more))
     rows = np.empty(count, np.int64)
     rows[codes] = np.arange(size)
     return codes, rows

@@ -8,6 +8,7 @@ import numpy as np
 
 from spark_reservoir.core import evenness, faults, placement
 from spark_reservoir.core.allocation import Parts, Ranges, RowShares
+from spark_reservoir.core.batches import from_numbers
 from spark_reservoir.core.design import Ids
 from spark_reservoir.core.rounding import round_parts
 from spark_reservoir.core.seeds import derive_seed
@@ -60,7 +61,7 @@ def _seed_for_turns(units: Population, seed: int) -> int:
         return keys.as_uniform(units.group_hash(seed).view(np.uint64) ^ np.uint64(2**63))
 
     sizes, classes = np.unique(units.sizes, return_inverse=True)
-    look_fresh = Draws(turn, classes, [keys.from_numbers(sizes)], any_stretch=True).look_fresh
+    look_fresh = Draws(turn, classes, [from_numbers(sizes)], any_stretch=True).look_fresh
     return evenness.unused_seed(seed, look_fresh, look_fresh)
 
 
@@ -83,7 +84,7 @@ def _by_rows(population: Population, shares: Sequence[Fraction], seed: int) -> I
     placement.check_groups(len(population.sizes))
     tie_of_row = population.tie(seed)
     cell_of_row, rows = numbered(
-        list(map(keys.from_numbers, [tie_of_row, population.groups])), population.size
+        list(map(from_numbers, [tie_of_row, population.groups])), population.size
     )
     ties, groups, counts = tie_of_row[rows], population.groups[rows], np.bincount(cell_of_row)
     hashes = (population.group_hash(seed) if population.by.arrays else np.zeros(1, np.int64))[

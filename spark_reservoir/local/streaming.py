@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 
 from spark_reservoir.core.allocation import Each
+from spark_reservoir.core.batches import from_numbers
 from spark_reservoir.core.design import Clusters, Design
-from spark_reservoir.local import keys
 from spark_reservoir.local.keys import Floats
 from spark_reservoir.local.population import Columns, Finder, Ints, Population, numbered
 from spark_reservoir.local.ranking import check_ids, smallest
@@ -31,7 +31,7 @@ class _Held:
 
     def take(self, places: Ints) -> "_Held":
         rows, by, ids = (
-            self.rows.take(keys.from_numbers(places)),
+            self.rows.take(from_numbers(places)),
             self.by.take(places),
             self.id.take(places),
         )

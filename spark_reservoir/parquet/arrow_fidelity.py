@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from spark_reservoir.parquet.pages import PagedFile
 
-_SPARK_SCHEMA = b"org.apache.spark.sql.parquet.row.metadata"
+SPARK_SCHEMA = b"org.apache.spark.sql.parquet.row.metadata"
 _SAME_VALUES = {pa.large_string(): pa.string(), pa.large_binary(): pa.binary()}
 # These are in days since 1970. Older writers used another calendar, and Spark may shift their
 # values before _MODERN to make up for it. Arrow never does.
@@ -52,6 +52,16 @@ def starts_plainly(file: PagedFile, field: Any, modern: bool) -> bool:
     return _falls_on(file.take(first, [field.name]), days)
 
 
+def has_plain_times(file: Any) -> bool:
+    """Whether a `ParquetFile` says that no date or time in it needs Spark to be read right."""
+    kinds = {str(leaf.logical_type.type) for leaf in file.schema}
+    has_int96 = any(leaf.physical_type == "INT96" for leaf in file.schema)
+    if has_int96 and SPARK_SCHEMA not in (file.metadata.metadata or {}):
+        return False
+    has_times = has_int96 or kinds & {"DATE", "TIMESTAMP"}
+    return not has_times or _FIRST in _safe_days(file.metadata, modern=True)
+
+
 def _is_stored(file: PagedFile, field: Any) -> bool:
     """Whether the file has just one such column, and a cast to this type keeps every value."""
     index = file.schema.get_field_index(field.name)
@@ -59,7 +69,7 @@ def _is_stored(file: PagedFile, field: Any) -> bool:
         return False
     # Some other writers give an INT96 before 1970 a negative time of day. Spark subtracts it, and
     # Arrow takes it as unsigned, which lands 584 years later.
-    return not _has_int96(file, field.name) or _SPARK_SCHEMA in (file.metadata.metadata or {})
+    return not _has_int96(file, field.name) or SPARK_SCHEMA in (file.metadata.metadata or {})
 
 
 def _has_int96(file: PagedFile, name: str) -> bool:

@@ -16,11 +16,11 @@ from pyspark.errors import AnalysisException
 from pyspark.sql import DataFrame, SparkSession
 
 from spark_reservoir.files.links import link_files
-from spark_reservoir.files.listing import Listing, is_hidden, list_local, local_path
+from spark_reservoir.files.listing import Listing, escaped, is_hidden, list_local, local_path
 from spark_reservoir.parquet.storage import Stamp, is_mounted, path_of
 from spark_reservoir.parquet.table_formats import check_plain_local_parquet, check_plain_parquet
 from spark_reservoir.spark.errors import SPARK_ERRORS, root_cause, unreadable_file
-from spark_reservoir.spark.paths import escaped, list_files
+from spark_reservoir.spark.paths import list_files
 from spark_reservoir.spark.session import is_connect
 
 

@@ -14,6 +14,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from spark_reservoir.core.batches import from_numbers
 from spark_reservoir.parquet.leaves import count_leaves, join_leaves
 from spark_reservoir.parquet.page_index import DamagedError, Pages, chunks_of
 
@@ -97,7 +98,7 @@ class PagedFile:
             start, end = end, end + len(batch)
             first, last = wanted.searchsorted([start, end])
             if first < last:
-                taken.append(batch.column(0).take(wanted[first:last] - start))
+                taken.append(batch.column(0).take(from_numbers(wanted[first:last] - start)))
             if last == len(wanted) and len(held) == 1 and not doubted:
                 return pa.concat_arrays(taken)  # no index was used, so the rest can stay unread
         if end == pages.rows[held].sum():

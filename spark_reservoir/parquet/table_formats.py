@@ -5,10 +5,7 @@ import os
 import re
 from collections.abc import Iterable
 from fnmatch import fnmatch
-
-from pyspark.sql import SparkSession
-
-from spark_reservoir.spark.paths import list_files
+from typing import Any
 
 _MARKERS = {"Delta": "_delta_log", "Hudi": ".hoodie", "Iceberg": "metadata/*.metadata.json"}
 # The last step of a path that may lie inside a table: a partition, a pattern, a file or `data`.
@@ -25,7 +22,9 @@ class TableFormatError(ValueError):
         return f"{self.problem}; use sample(spark.read.format({self.source!r}).load(path), n)"
 
 
-def check_plain_parquet(spark: SparkSession, paths: list[str]) -> None:
+def check_plain_parquet(spark: Any, paths: list[str]) -> None:
+    from spark_reservoir.spark.paths import list_files  # the local check must not load PySpark
+
     folders = _possible_tables(paths)
     if len(paths) > 1:
         folders -= {path for path in paths if path.endswith(".parquet")}

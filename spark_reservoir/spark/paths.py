@@ -22,11 +22,6 @@ def check_path(name: str, path: object) -> str:
     return text
 
 
-def escaped(path: str) -> str:
-    """Spark's readers take a path as a pattern, where its writers take it as it is."""
-    return re.sub(r"[\\*?\[\]{}]", r"\\\g<0>", path)
-
-
 def list_files(spark: SparkSession, pattern: str) -> list[str] | None:
     """The URIs of all files under a pattern, or None if nothing matches. No job runs.
 

@@ -11,7 +11,8 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.types import StructType
 
-from spark_reservoir.spark.paths import delete_path, escaped, list_files
+from spark_reservoir.files.listing import escaped
+from spark_reservoir.spark.paths import delete_path, list_files
 from spark_reservoir.store.failures import damaged, unstorable_rows_named
 from spark_reservoir.store.listing import Attempt, Listing
 from spark_reservoir.store.manifest import Manifest

@@ -12,8 +12,9 @@ from pyspark.sql.streaming.readwriter import DataStreamWriter
 
 from spark_reservoir.core.checks import describe
 from spark_reservoir.core.seeds import check_seed, resolve_seed
+from spark_reservoir.files.listing import escaped
 from spark_reservoir.spark.frames import check_session, unwrap
-from spark_reservoir.spark.paths import PathLike, check_path, escaped
+from spark_reservoir.spark.paths import PathLike, check_path
 from spark_reservoir.spark.pinning import NoPins, Pins
 from spark_reservoir.spark.session import described
 from spark_reservoir.store import erasing, keyed_rows

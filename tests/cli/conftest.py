@@ -7,13 +7,29 @@ from click.testing import CliRunner
 from spark_reservoir.cli.commands import command
 
 
-@pytest.fixture
-def run(spark, tmp_path, monkeypatch):
-    """Run the command in this process, in the suite's Spark, from an empty folder."""
-    monkeypatch.chdir(tmp_path)
+def pytest_generate_tests(metafunc):
+    """A test runs with both engines. If Spark's version cannot matter, its Spark run is slow."""
+    node, mark = metafunc.definition, pytest.mark
+    if "run" in metafunc.fixturenames:
+        marks = [mark.slow] if node.get_closest_marker("once") else []
+        both = [pytest.param("auto", marks=mark.once), pytest.param("spark", marks=marks)]
+        only = node.get_closest_marker("engine")
+        metafunc.parametrize("engine", only.args if only else both)
 
-    def invoke(*arguments, fails=False):
-        result = CliRunner().invoke(command, list(map(str, arguments)), catch_exceptions=False)
+
+@pytest.fixture
+def run(request, engine, tmp_path, monkeypatch):
+    """Run the command in this process, with the suite's Spark, from an empty folder."""
+    monkeypatch.chdir(tmp_path)
+    if engine != "local":
+        request.getfixturevalue("spark")
+    monkeypatch.delenv("SPARK_CONF_DIR", raising=False)
+
+    def invoke(*arguments, fails=False, input=None):
+        words = list(map(str, arguments))
+        if words[0] not in ("store", "estimate") and "--engine" not in words:
+            words += ["--engine", engine]
+        result = CliRunner().invoke(command, words, input, catch_exceptions=False)
         assert (result.exit_code != 0) is fails, result.output
         if fails:
             assert result.stdout == ""

@@ -46,6 +46,10 @@ def test_rows_go_to_standard_output_and_the_seed_repeats_them(run):
         ("--fraction 2 --by g --replace", {"a": 60, "b": 20}),
         ("--fraction b=0.25 --by g", {"b": 3}),
         ("--balance 1.5 --by g", {"a": 15, "b": 10}),
+        ("--balance 1 --by g --oversample", {"a": 30, "b": 30}),
+        ("-n 8 --by g --allocation proportional --min-per-group 3", {"a": 5, "b": 3}),
+        ("-n 3 --by g --pps w", {"a": 3, "b": 3}),
+        ("--budget b=99 --cost w --by g", {"b": 10}),
     ],
 )
 def test_each_design(run, options, expected):
@@ -60,6 +64,7 @@ def test_a_listed_group_that_gives_no_rows_is_named(run):
 
 
 @pytest.mark.once
+@pytest.mark.engine("spark")
 def test_a_warning_is_one_plain_line(run, monkeypatch):
     def draw_and_warn(*arguments, **design):
         for _ in range(2):
@@ -123,6 +128,7 @@ def test_plain_parquet_goes_through_sample_parquet(run, spark, tmp_path):
     )
 
 
+@pytest.mark.engine("auto")
 def test_typed_and_nested_values_as_csv(run, spark):
     spark.sql(
         "SELECT timestamp_ntz'2020-01-01 00:00:00.000001' t, 1.50 d, map('k', array(1)) m, x'0a' b"
@@ -133,6 +139,7 @@ def test_typed_and_nested_values_as_csv(run, spark):
     ]
 
 
+@pytest.mark.engine("spark")
 def test_a_store_is_updated_and_shown(run):
     settings = ["-n", 99, "--weight", "w", "--time-col", "day", "--half-life", "7d"]
     assert (
@@ -154,7 +161,7 @@ def test_a_store_is_updated_and_shown(run):
     ("arguments", "message"),
     [
         ("sample nope.csv -n 1", "nope.csv does not exist"),
-        ("sample shop.csv", "give one of -n, --fraction and --balance"),
+        ("sample shop.csv", "give one of -n, --fraction, --balance and --budget"),
         ("sample shop.csv -n 0.5", "--fraction for a share"),
         ("sample shop.csv -n 1 -n 2", "give one size"),
         ("sample shop.csv -n 1 --by nope -o o.csv", "'nope' is not a column; use one of: id, g, w"),
@@ -165,7 +172,7 @@ def test_a_store_is_updated_and_shown(run):
         ("sample shop.csv -n 99 --id g -o o.csv", "id column 'g' repeats 'a'"),
         ("sample shop.csv -n 1 -o ./shop.csv --overwrite", "overlaps the input shop.csv"),
         ("sample shop.csv -n 1 -o ./ --overwrite", "overlaps the input"),
-        ("sample shop.csv -n 1 -o o.xlsx", "shows no format"),
+        ("sample shop.csv -n 1 -o o.doc", "shows no format"),
         ("sample shop.csv -n 1 --output-format parquet", "add -o"),
         ("sample shop.csv -n 1 --format parquet -o o.csv", "Parquet"),
         ("sample nope --format table -n 1", "cannot be found"),
@@ -180,3 +187,23 @@ def test_a_mistake_gives_one_message_and_leaves_nothing(run, arguments, message)
     assert message in run(*arguments.split(), fails=True).stderr
     assert [path.name for path in Path().iterdir()] == ["shop.csv"]
     assert Path("shop.csv").read_text() == before
+
+
+@pytest.mark.once
+@pytest.mark.engine("auto")
+def test_a_sample_drawn_without_spark_is_estimated_from(run):
+    run("sample", "shop.csv", "-n", 99, "--by", "g", "--inclusion-col", "p", "-o", "s.parquet")
+    found = table(run("estimate", "s.parquet", "--total", "w", "--by", "g").stdout)
+    assert [row[:4] for row in found[1:]] == [
+        ["a", "total(w)", "30.0", "0.0"],
+        ["b", "total(w)", "9.0", "0.0"],
+    ]
+
+
+@pytest.mark.once
+@pytest.mark.engine("auto")
+def test_a_store_follows_versions_and_deletes(run):
+    Path("in.csv").write_text("id,v\na,10\na,9\nb,1\n")
+    run("store", "update", "kept", "in.csv", "--batch-id", 1, "-n", 5, "--id=id", "--time-col=v")
+    assert run("store", "delete", "kept", "id = 'b'").stderr == "1 of the held rows deleted\n"
+    assert run("store", "show", "kept").stdout == "id,v\na,10\n"

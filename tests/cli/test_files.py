@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from spark_reservoir.cli.read import staging
+from spark_reservoir.local import population
 from tests.cli.conftest import table
 
 pytestmark = pytest.mark.classic
@@ -34,6 +34,7 @@ def test_every_value_stays_as_typed(run):
     assert table(Path("out.csv").read_bytes().decode()) == table(FAITHFUL)
 
 
+@pytest.mark.engine("spark")
 def test_spark_s_reader_and_writer_keep_values_too(run):
     text = 'a,b\n007, x \n"say ""hi""","C:\\new\\"\n"two\nlines",Zoë\n'
     Path("in.csv").write_text(text)
@@ -55,6 +56,10 @@ def test_spark_s_reader_and_writer_keep_values_too(run):
         ("packed.csv.zst", pa.compress(CLEAN.encode(), "zstd", asbytes=True), ""),
         ("packed.csv.xz", lzma.compress(CLEAN.encode()), ""),
         ("title.csv", f"Report 2024\n\n{CLEAN}".encode(), "--skip-rows 1"),
+        ("titles.csv", f"Report 2024\nby Ann\n{CLEAN}".encode(), ""),
+        ("both.csv", f"Report 2024\n\n{CLEAN}".replace(",", ";").encode(), ""),
+        ("sep.csv", f"sep=:\r\n{CLEAN}".replace(",", ":").encode(), ""),
+        *((f"{ord(sep)}.csv", CLEAN.replace(",", sep).encode(), "") for sep in ";\t|"),
         ("latin.csv", CLEAN.encode("latin-1"), "--encoding latin-1"),
         ("excel.txt", CLEAN.replace(",", "\t").encode("utf-16"), "--encoding utf-16 --format tsv"),
     ],
@@ -64,20 +69,29 @@ def test_a_saved_form_gives_the_clean_result(run, name, data, options):
     Path(name).write_bytes(data)
     common = ["-n", 2, "--seed", 1, "--output-format", "csv"]
     # These are the rows that this seed has always drawn from the clean file.
-    assert run("sample", name, *common, *options.split()).stdout == "id,name\n2,Ann\n3,Bo\n"
+    found = run("sample", name, *common, *options.split()).stdout
+    assert found.replace(found[2], ",") == "id,name\n2,Ann\n3,Bo\n"
+
+
+@pytest.mark.once
+def test_what_was_assumed_is_said(run):
+    Path("in.csv").write_text('Prices\n\nid;price\n1;2,5\n\n;\n2;"a\n\nb"\n')
+    assert run("sample", "in.csv", "-n", 9, "--seed", 1).stderr.splitlines() == [
+        f"Note: took ';' for the separator of {Path.cwd()}/in.csv",
+        f"Note: took line 3 of {Path.cwd()}/in.csv for the header, and skipped the title above it",
+        f"Note: skipped 2 blank rows of {Path.cwd()}/in.csv",
+        "2 rows, seed 1",
+    ]
 
 
 @pytest.mark.once
 @pytest.mark.parametrize(
     ("data", "message"),
     [
-        (CLEAN.replace(",", ";").encode(), "use --sep ';'"),
-        (b"id;price\n1;2,5\n", "use --sep ';'"),
-        (f"sep=,\n{CLEAN}".encode(), "use --skip-rows 1"),
-        (
-            f"Report\n{CLEAN}".encode(),
-            "line 2: 2 values, where the first row has 1; use --skip-rows 1",
-        ),
+        (b"a;b|c\n1;2|3\n", "use --sep ';'"),
+        (b"name\nLee; Ann\nRoy; Bo\n", "is either one column, or a title"),
+        (f"Report; 2024\n{CLEAN}".encode(), "--skip-rows"),
+        (b"name\nLee, Ann\n", "line 2: 2 values, where the first row has 1; use --skip-rows 1"),
         (f"Report,\n{CLEAN}".encode(), "line 1: most column names are blank; use --skip-rows 1"),
         (f"{CLEAN}5\n".encode(), "line 6: 1 values, where the first row has 2"),
         (f"{CLEAN}5,a,b\n".encode(), "line 6: 3 values"),
@@ -105,6 +119,7 @@ def test_a_doubtful_form_is_refused_with_its_cause(run, data, message):
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
+@pytest.mark.engine("spark")
 def test_spark_s_reader_refuses_them_too(run, data, message):
     Path("in.csv").write_bytes(data)
     result = run("sample", "in.csv", "-n", 1, "--option", "inferSchema=false", fails=True)
@@ -130,7 +145,7 @@ def test_a_dialect_goes_out_as_it_came_in(run, text, options):
 
 @pytest.mark.once
 def test_folders_patterns_and_archives(run, monkeypatch):
-    monkeypatch.setattr(staging, "ROWS_PER_PARTITION", 3)
+    monkeypatch.setattr(population, "PARTITION_ROWS", 3)
     for day in ("01", "02"):
         Path(f"logs/day={day}").mkdir(parents=True)
         Path(f"logs/day={day}/x.csv").write_text(CLEAN)
@@ -190,7 +205,11 @@ def test_new_columns_are_added_to_json_lines_as_they_are(run):
 
 def test_a_lone_null_is_still_a_row(run):
     Path("in.jsonl").write_text('{"a":null}\n{"a":"x"}\n')
-    assert table(run("sample", "in.jsonl", "-n", 9).stdout) == [["a"], [""], ["x"]]
+    assert table(run("sample", "in.jsonl", "-n", 9, "--output-format", "csv").stdout) == [
+        ["a"],
+        [""],
+        ["x"],
+    ]
     run("sample", "in.jsonl", "-n", 9, "-o", "out/", "--output-format", "tsv")
     assert run("sample", "out", "-n", 9).stderr.startswith("2 rows")
 
@@ -208,6 +227,7 @@ def test_parquet_loses_no_column_subfolder_or_far_off_time(run):
 
 
 @pytest.mark.parametrize("size", ["-n=1", "--fraction=1"])
+@pytest.mark.engine("spark")
 def test_the_nanoseconds_that_pandas_writes_get_a_remedy_that_works(run, spark, size):
     pq.write_table(pa.table({"at": pa.array([5], pa.timestamp("ns"))}), "in.parquet")
     arguments = ["sample", "in.parquet", *size.split("=")]
@@ -233,12 +253,14 @@ def test_both_csv_readers_agree_on_nulls_and_empty_rows(run, null):
     assert len(ours.splitlines()) == 6
 
 
+@pytest.mark.engine("spark")
 def test_spark_s_own_null_text_drops_no_row(run):
     Path("in.csv").write_text("a,b\nX,X\n")
     found = run("sample", "in.csv", "-n", 9, "--option", "nullValue=X", "--output-format", "jsonl")
     assert found.stdout == '{"a":null,"b":null}\n'
 
 
+@pytest.mark.engine("spark")
 def test_spark_s_reader_keeps_blank_and_repeated_names(run):
     Path("a.csv").write_text(",x,x\n0,1,2\n")
     Path("b.csv").write_text(",x,x\n3,4,5\n")

@@ -122,6 +122,7 @@ def test_summaries_are_passed_over_and_a_corrupt_file_is_named(run):
         assert "b.parquet is corrupt" in run("sample", "t", size, fails=True).stderr
 
 
+@pytest.mark.engine("auto")
 def test_another_file_system_is_read_once_or_refused_by_name(run, sc, tmp_path):
     sc._jsc.hadoopConfiguration().set("fs.viewfs.mounttable.far.link./x", tmp_path.as_uri())
     write("a b/1.parquet", "a b/more/2.parquet", "t/d=1/3.parquet", "t/beside.parquet")
@@ -150,3 +151,13 @@ def test_a_cluster_refuses_what_only_links_would_mend(run, monkeypatch):
     assert read(run, "u") == [("4", "3")]
     found = read(run, "t/k=1", "t/k=2", "--option", f"basePath={Path('t').absolute()}")
     assert found == [("2", "1", "1"), ("3", "2", "2")]
+
+
+@pytest.mark.once
+@pytest.mark.engine("auto")
+def test_output_reaches_another_file_system(run, sc, tmp_path):
+    sc._jsc.hadoopConfiguration().set("fs.viewfs.mounttable.out.link./x", tmp_path.as_uri())
+    write("in.csv")
+    for name in ("out.csv", "out/", "out.csv"):
+        run("sample", "in.csv", "-n", 1, "-o", f"viewfs://out/x/{name}", "--overwrite")
+        assert read(run, name) == [("0",)]

@@ -62,7 +62,7 @@ def test_a_terminal_gets_a_progress_bar_and_a_table(tmp_path):
             while chunk := os.read(ours, 4096):
                 screen += chunk
     assert (process.returncode, screen.endswith(b"1 row, seed 1\r\n")) == (0, True)
-    assert b"Starting Spark" in screen
+    assert "━".encode() in screen
     assert "─".encode() in screen
     assert rb"[bold]\x1b[2J" in screen
 
@@ -75,9 +75,26 @@ def test_an_error_from_the_jvm_is_one_line(tmp_path):
     assert "Malformed CSV record" in done.stderr
 
 
+def test_a_pipe_needs_neither_java_nor_pyspark(flights_csv, tmp_path):
+    arguments = ["sample", "-n", "2", "--by", "carrier", "--seed", "1"]
+    piped, direct = (
+        subprocess.run(
+            [sys.executable, "-X", "importtime", *COMMAND[1:], *arguments, name],
+            input=flights_csv.read_bytes(),
+            env={"PATH": str(tmp_path)},
+            capture_output=True,
+            check=True,
+        )
+        for name in ("-", flights_csv)
+    )
+    assert (piped.stdout, piped.stdout.count(b"\n")) == (direct.stdout, 33)
+    assert b"pyspark" not in piped.stderr and b"pandas" not in piped.stderr
+
+
 def test_missing_java_gets_one_line(tmp_path):
+    (tmp_path / "x.csv").write_text("a\n1\n")
     done = subprocess.run(
-        [*COMMAND, "sample", "x.csv", "-n", "1"],
+        [*COMMAND, "sample", tmp_path / "x.csv", "-n", "1", "--engine", "spark"],
         env={"PATH": str(tmp_path)},
         capture_output=True,
         text=True,

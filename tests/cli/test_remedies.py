@@ -17,10 +17,8 @@ CLEAN = "a,b\n1,é\n"
 FILES = {
     "in.csv": CLEAN,
     "in.txt": CLEAN,
-    "semi.csv": "a;b\n1;é\n",
     "bars.csv": "a|b|c,d\n1,é\n",
-    "sep.csv": "sep=;\na;b\n1;é\n",
-    "title.csv": "Report\n" + CLEAN,
+    "title.csv": "Report\na;b\n1;é\n",
     "wide-title.csv": "Report,\n" + CLEAN,
     "gaps.csv": "1,\n",
     "long.csv": "a,b\n1,é,3\n",
@@ -62,10 +60,8 @@ def sample(run, arguments, **outcome):
 @pytest.mark.parametrize(
     ("mistake", "remedy", "followed", "row"),
     [
-        ("semi.csv", "--sep ';'", "{} --sep ';'", "1,é"),
         ("bars.csv", "--sep ',' if that is right", "{} --sep ,", "1,é"),
-        ("sep.csv", "--skip-rows 1 and --sep", "{} --skip-rows 1 --sep ';'", "1,é"),
-        ("title.csv", "--skip-rows 1", "{} --skip-rows 1", "1,é"),
+        ("title.csv", "for the first, or --sep ';'", "{} --sep ';'", "1,é"),
         ("wide-title.csv", "--skip-rows 1", "{} --skip-rows 1", "1,é"),
         ("gaps.csv", "--no-header", "{} --no-header", "1,"),
         ("long.csv", "--option mode=PERMISSIVE", "{} --option mode=PERMISSIVE", "1,é"),
@@ -118,10 +114,12 @@ def test_a_remedy_gives_the_row(run, mistake, remedy, followed, row):
         (f"mac.csv --encoding mac-roman {SPARK}", "does not know this encoding"),
     ],
 )
+@pytest.mark.engine("auto")
 def test_a_cause_is_named(run, arguments, cause):
     assert cause in sample(run, arguments, fails=True).stderr
 
 
+@pytest.mark.engine("spark")
 def test_spark_s_reader_takes_zstd_or_says_that_it_cannot(spark, run):
     can = spark.version >= "4.1"
     result = sample(run, f"in.csv.zst {SPARK}", fails=not can)

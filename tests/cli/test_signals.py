@@ -47,7 +47,7 @@ def default_signals():
     [
         ("launching", os.kill, signal.SIGTERM),
         ("starting", os.killpg, signal.SIGINT),
-        ("writing", os.killpg, signal.SIGINT),
+        pytest.param("writing", os.killpg, signal.SIGINT, marks=pytest.mark.slow),
         ("writing", os.killpg, signal.SIGHUP),  # which ends the JVM as well
     ],
 )
@@ -57,6 +57,7 @@ def test_a_signal_leaves_nothing_behind(tmp_path, moment, send, number):
     scratch.mkdir()
     pq.write_table(pa.table({"id": range(100_000)}), tmp_path / "in.parquet")
     arguments = ["sample", tmp_path / "in.parquet", "-n", "100000", "-o", output / "out.parquet"]
+    arguments += ["--engine", "spark"]
 
     def reached():
         assert process.poll() is None

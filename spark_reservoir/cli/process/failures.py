@@ -1,6 +1,7 @@
 """Turns any failure into one message and an exit code, and any warning into one line."""
 
 import re
+import sys
 import traceback
 import warnings
 from collections.abc import Iterator
@@ -27,6 +28,17 @@ _NANOSECONDS = (
 )
 
 
+_MAX_NOTES = 10
+
+
+class Note(RuntimeWarning):
+    """What was assumed about an input."""
+
+
+def note(text: str) -> None:
+    warnings.warn(text, Note, stacklevel=1)
+
+
 @contextmanager
 def explained(verbose: bool) -> Iterator[None]:
     """An error from the JVM can be read only while the JVM is still running."""
@@ -49,22 +61,32 @@ def plain_warnings() -> Iterator[None]:
     with warnings.catch_warnings(record=True) as caught:
         yield
     shown = (w for w in caught if issubclass(w.category, UserWarning | RuntimeWarning))
-    for text in dict.fromkeys(str(warning.message) for warning in shown):
-        click.echo(f"Warning: {printable(text)}", err=True)
+    kinds = {printable(str(warning.message)): warning.category for warning in shown}
+    notes = [text for text, kind in kinds.items() if kind is Note]
+    if len(notes) > _MAX_NOTES:
+        notes[_MAX_NOTES:] = [f"and {len(notes) - _MAX_NOTES:,} more of these"]
+    for text in notes:
+        click.echo(f"Note: {text}", err=True)
+    for text in (text for text, kind in kinds.items() if kind is not Note):
+        click.echo(f"Warning: {text}", err=True)
 
 
 def printable(text: str) -> str:
     """Spell out control characters, so that text from a file cannot drive the terminal."""
+    text = re.sub(r"\S*/(?=standard input)", "", text)  # the name under which a pipe is saved
     return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda match: repr(match[0])[1:-1], text)
 
 
 def _cause(error: Exception) -> str:
     # These are imported late, so that `--help` need not load PySpark.
     from spark_reservoir.parquet.table_formats import TableFormatError
-    from spark_reservoir.spark.errors import conditions, root_cause, unreadable_file
 
     if isinstance(error, TableFormatError):
         return f"{error.problem}; give its top folder with --format {error.source}"
+    if "pyspark" not in sys.modules:
+        return (str(error) or type(error).__name__).splitlines()[0]
+    from spark_reservoir.spark.errors import conditions, root_cause, unreadable_file
+
     # Spark 3.5 only numbers some of these conditions, but it gives their values the same names.
     values = {key: value for found in conditions(error).values() for key, value in found.items()}
     if "NANOS" in values.get("parquetType", ""):

@@ -26,7 +26,7 @@ class Progress:
                 redirect_stdout=False,
                 redirect_stderr=False,
             )
-            self._task = self._bar.add_task("Starting Spark", total=None)
+            self._task = self._bar.add_task("Starting", total=None)
 
     def __enter__(self) -> "Progress":
         if self._bar:

@@ -1,62 +1,66 @@
-"""The Spark session that a command runs in: spark-submit's, or a quiet local one of its own."""
+"""What a command runs in: a scratch folder, a progress bar, and Spark once it is asked for."""
 
-import logging
 import os
-import shutil
-import signal
-import sys
 import tempfile
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-
-import psutil
-from pyspark import SparkConf, SparkContext
-from pyspark.sql import SparkSession
+from typing import TYPE_CHECKING
 
 from spark_reservoir.cli.options import Launch
-from spark_reservoir.cli.process.processes import killing_new_children
 from spark_reservoir.cli.process.progress import Progress
 from spark_reservoir.cli.process.signals import then_ignoring_signals
+from spark_reservoir.files.listing import local_path
 
-_NEEDS_JAVA = "Spark needs Java 17 or later; install it, then put it on PATH or set JAVA_HOME"
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
 
-# Spark's defaults would change values or drop columns between the input and the output.
-_FAITHFUL = {
-    "spark.sql.parquet.mergeSchema": "true",
-    "spark.sql.orc.mergeSchema": "true",
-    "spark.sql.parquet.outputTimestampType": "TIMESTAMP_MICROS",
-    "spark.sql.parquet.datetimeRebaseModeInWrite": "CORRECTED",
-    "spark.sql.sources.partitionColumnTypeInference.enabled": "false",
-    # Without this, Spark 4 knows only a few encodings, and cp1252 is not among them.
-    "spark.sql.legacy.javaCharsets": "true",
-    # Spark 4.1 would merge the partitions of staged text, and a seed would then give other rows.
-    "spark.sql.unionOutputPartitioning": "false",
-}
+_SETTINGS = ("PYSPARK_GATEWAY_PORT", "SPARK_CONF_DIR", "HADOOP_CONF_DIR", "YARN_CONF_DIR")
+_SETTINGS_FILES = ("spark-defaults.conf", "spark-env.sh", "core-site.xml")
 
 
 @dataclass(frozen=True)
 class Runtime:
-    spark: SparkSession
+    launch: Launch
+    # Whether Spark needs its catalog of tables.
+    catalog: bool
     # A folder on this machine that is deleted at the end.
     scratch: Path
     progress: Progress
-    # Unwound once the command's own JVM is gone, and can write no more.
+    # The first is unwound once the command's own JVM is gone, and can write no more.
     afterwards: ExitStack
+    for_spark: ExitStack
+
+    @cached_property
+    def spark(self) -> "SparkSession":
+        from spark_reservoir.cli.spark.session import start
+
+        self.progress.say("Starting Spark")
+        spark = start(self.launch, self.catalog, self.scratch, self.for_spark)
+        self.progress.follow(spark.sparkContext)
+        return spark
+
+    @property
+    def tries_without_spark(self) -> bool:
+        return self.launch.engine != "spark" and not self._asks_spark
 
     @property
     def shares_our_disk(self) -> bool:
-        """The executors run on this machine."""
-        return str(self.spark.sparkContext.master).startswith("local")
+        """Any executors run on this machine."""
+        return not self._asks_spark or str(self.spark.sparkContext.master).startswith("local")
 
-    @contextmanager
-    def warming_up(self) -> Iterator[None]:
-        """Have Spark load its SQL engine, which takes seconds, while Python parses the input."""
-        with ThreadPoolExecutor(1) as thread:
-            thread.submit(lambda: self.spark.range(0, 1, 1, 1).selectExpr("id + 1").collect())
-            yield
+    def local_path(self, path: str) -> Path | None:
+        return local_path(self.spark if self._asks_spark else None, path)
+
+    @cached_property
+    def _asks_spark(self) -> bool:
+        """Spark has settings, which may name a cluster, or another file system for plain paths."""
+        home = os.environ.get("SPARK_HOME")
+        has_files = home and any(Path(home, "conf", name).exists() for name in _SETTINGS_FILES)
+        is_set = self.launch.conf or has_files or any(map(os.environ.get, _SETTINGS))
+        return bool(is_set) and self.launch.engine != "local"
 
 
 @contextmanager
@@ -64,77 +68,4 @@ def running(launch: Launch, catalog: bool) -> Iterator[Runtime]:
     with ExitStack() as stack, then_ignoring_signals():
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True)))
         progress = stack.enter_context(Progress(enabled=not launch.verbose))
-        if not launch.verbose:
-            logging.disable(logging.CRITICAL)  # PySpark and Py4J log the errors that they raise
-            stack.callback(logging.disable, logging.NOTSET)
-        afterwards = stack.enter_context(ExitStack())
-        owned = "PYSPARK_GATEWAY_PORT" not in os.environ and SparkContext._gateway is None
-        if not owned:
-            spark = _session(launch.conf)  # the JVM is someone else's, and so are its settings
-        else:
-            stack.enter_context(killing_new_children())
-            spark = _start_local(launch, catalog, scratch)
-        for name, value in _FAITHFUL.items():
-            if spark.conf.get(name, None) is None:
-                spark.conf.set(name, value)
-                if not owned:
-                    stack.callback(spark.conf.unset, name)
-        progress.follow(spark.sparkContext)
-        yield Runtime(spark, scratch, progress, afterwards)
-
-
-def _session(settings: dict[str, str]) -> SparkSession:
-    handler = signal.getsignal(signal.SIGINT)
-    SparkContext.getOrCreate(SparkConf().setAll(list(settings.items())))
-    # PySpark's own handler calls the JVM on a connection in use, which can lose the Ctrl-C.
-    signal.signal(signal.SIGINT, handler)
-    return SparkSession.builder.config(map=dict(settings)).getOrCreate()
-
-
-def _start_local(launch: Launch, catalog: bool, scratch: Path) -> SparkSession:
-    home = os.environ.get("JAVA_HOME")
-    if not shutil.which("java", path=os.path.join(home, "bin") if home else None):
-        raise RuntimeError(f"Java was not found{' in JAVA_HOME' if home else ''}. {_NEEDS_JAVA}")
-    os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
-    os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
-    memory = psutil.virtual_memory().total
-    settings = {
-        "spark.master": "local[*]",
-        "spark.app.name": "spark-reservoir",
-        "spark.driver.bindAddress": "127.0.0.1",
-        "spark.driver.host": "127.0.0.1",
-        "spark.driver.memory": f"{min(max(memory // 4 >> 20, 1024), 16_384)}m",
-        "spark.driver.defaultJavaOptions": f'-XX:-UsePerfData "-Djava.io.tmpdir={scratch}"',
-        "spark.sql.catalogImplementation": "hive" if catalog else "in-memory",
-        "spark.ui.enabled": "false",
-        "spark.ui.showConsoleProgress": "false",
-        **launch.conf,
-    }
-    if launch.verbose:
-        return _session(settings)
-    log = scratch / "spark.log"
-    try:
-        with _children_write_to(log):
-            return _session(settings)
-    except Exception as error:
-        said = log.read_text(errors="replace")
-        if "UnsupportedClassVersionError" in said:
-            raise RuntimeError(f"this Java is too old. {_NEEDS_JAVA}") from error
-        lines = [line for line in said.splitlines() if "Error" in line or "Exception" in line]
-        cause = lines[0] if lines else str(error)
-        raise RuntimeError(f"Spark did not start: {cause} (--verbose shows more)") from error
-
-
-@contextmanager
-def _children_write_to(log: Path) -> Iterator[None]:
-    """The JVM keeps the streams that it starts with, and prints before any log setting holds."""
-    saved = {stream: os.dup(stream) for stream in (1, 2)}
-    try:
-        with log.open("wb") as file:
-            for stream in saved:
-                os.dup2(file.fileno(), stream)
-        yield
-    finally:
-        for stream, copy in saved.items():
-            os.dup2(copy, stream)
-            os.close(copy)
+        yield Runtime(launch, catalog, scratch, progress, stack.enter_context(ExitStack()), stack)

@@ -1,120 +1,148 @@
-"""Checks that a CSV file is the table it seems to be, so that none is misread in silence."""
+"""Finds a CSV file's separator and header, or says why its top can be read in several ways."""
 
 import csv
 import re
-from collections.abc import Iterator
-from itertools import chain, islice
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
-from typing import IO, Any
+from typing import Any, NamedTuple
 
 from spark_reservoir.cli.options import Reading
+from spark_reservoir.cli.process.failures import note
 from spark_reservoir.cli.read.text_files import open_text, wrong_encoding
 
+_SEPARATORS = ",;\t|"
 _MAX_CELL_CHARACTERS = 2**25
-BLOCK_CHARACTERS = 2**23
-# A row of another width this near the top may be the header, under a title.
-_TITLE_LINES = 20
+# A reading must fit this many rows. A header further down is not looked for.
+TOP_ROWS = 20
 
 
-def column_names(path: Path, sep: str, reading: Reading) -> list[str]:
-    with open_text(path, reading.encoding) as text:
-        # Asking for one character at a time gives single lines, so only the top is read.
-        return _Parser(path, text, sep, reading, block=1).names()
+@dataclass(frozen=True)
+class Layout:
+    path: Path
+    sep: str
+    names: list[str]
+    # The lines above the first row of data.
+    lines: int
 
 
-def checked_blocks(path: Path, sep: str, reading: Reading) -> Iterator[str]:
-    """The text below the header, in blocks of whole rows that all have the header's width."""
-    with open_text(path, reading.encoding) as text:
-        yield from _Parser(path, text, sep, reading, BLOCK_CHARACTERS).blocks()
+class Row(NamedTuple):
+    cells: list[str]
+    # As it stands in the file, with its quotes, and the lines before it and up to its end.
+    written: str
+    start: int
+    end: int
+
+    @property
+    def is_blank(self) -> bool:
+        return not "".join(self.cells).strip()
 
 
-class _Parser:
-    """Parses strictly. Arrow alone would drop a stray quote, or run rows together."""
+class MalformedError(ValueError):
+    """The quotes of a row do not pair up."""
 
-    def __init__(self, path: Path, text: IO[str], sep: str, reading: Reading, block: int) -> None:
-        self._path, self._sep, self._reading = path, sep, reading
-        # The lines that were read and not yet handed on, and the number of lines before them.
-        self._held: list[str] = []
-        self._passed = 0
-        # The line on which the last good row ended.
-        self._ended = 0
-        for _ in islice(text, reading.skip_rows):
-            pass
 
-        def read_lines() -> list[str]:
-            lines = text.readlines(block)
-            self._held += lines
-            return lines
+def strict_rows(
+    path: Path, lines: Iterable[str], start: int, sep: str, reading: Reading
+) -> Iterator[Row]:
+    """Arrow alone would drop a stray quote, or run rows together. `start` lines came before."""
+    held: list[str] = []
 
-        csv.field_size_limit(_MAX_CELL_CHARACTERS)
-        quoting: Any = csv.QUOTE_MINIMAL if reading.quote else csv.QUOTE_NONE
-        lines = chain.from_iterable(iter(read_lines, []))
-        self._rows = csv.reader(
-            lines, delimiter=sep, quotechar=reading.quote or None, quoting=quoting, strict=True
-        )
+    def holding() -> Iterator[str]:
+        for line in lines:
+            held.append(line)
+            yield line
 
-    def names(self) -> list[str]:
-        """Read up to the first row, and leave that row held if it is data."""
-        rows, reading = self._rows, self._reading
-        try:
-            for first in rows:
-                written = "".join(self._held[: rows.line_num - self._passed])
-                if not _is_blank(first if reading.header else [written.replace(self._sep, "")]):
-                    break
-                self._take(rows.line_num)
-            else:
-                raise ValueError(f"{self._path} is empty")
-        except csv.Error as error:
-            raise self._malformed(error) from None
-        line = reading.skip_rows + rows.line_num
-        check_header(str(self._path), first, written, self._sep, reading, line)
-        if reading.header:
-            self._take(rows.line_num)
-        self._ended = rows.line_num
-        return first if reading.header else [f"_c{index}" for index in range(len(first))]
-
-    def blocks(self) -> Iterator[str]:
-        rows, width = self._rows, len(self.names())
-        block_end = self._passed + len(self._held)
-        try:
-            for row in rows:
-                if len(row) != width:
-                    self._drop_blank(row, width)
-                self._ended = ended = rows.line_num
-                if ended >= block_end:
-                    yield self._take(ended)
-                    block_end = ended + len(self._held)
-        except csv.Error as error:
-            raise self._malformed(error) from None
-        yield self._take(rows.line_num)
-
-    def _take(self, end: int) -> str:
-        count, self._passed, self._ended = end - self._passed, end, end
-        text = "".join(self._held[:count])
-        del self._held[:count]
-        return text
-
-    def _drop_blank(self, row: list[str], width: int) -> None:
-        if not _is_blank(row):
-            line = self._reading.skip_rows + self._ended + 1
-            raise ValueError(_ragged(self._path, line, len(row), width))
-        for line in range(self._ended, self._rows.line_num):
-            self._held[line - self._passed] = ""
-
-    def _malformed(self, error: csv.Error) -> ValueError:
+    csv.field_size_limit(_MAX_CELL_CHARACTERS)
+    quoting: Any = csv.QUOTE_MINIMAL if reading.quote else csv.QUOTE_NONE
+    quote = reading.quote or None
+    try:
+        for cells in csv.reader(
+            holding(), delimiter=sep, quotechar=quote, quoting=quoting, strict=True
+        ):
+            yield Row(cells, "".join(held), start, start := start + len(held))
+            held.clear()
+    except csv.Error as error:
         if "NUL" in str(error):  # which Python 3.10 refuses by itself
-            return ValueError(wrong_encoding(str(self._path), self._reading.encoding))
-        return ValueError(
-            f"{self._path}, line {self._reading.skip_rows + self._ended + 1}: {error}; double any "
-            "quote inside a quoted value, or use --quote none if quotes are plain text, or --sep "
-            f"if {self._sep!r} is not the separator"
+            raise ValueError(wrong_encoding(str(path), reading.encoding)) from None
+        raise MalformedError(
+            f"{path}, line {start + 1}: {error}; double any quote inside a quoted value, or use "
+            f"--quote none if quotes are plain text, or --sep if {sep!r} is not the separator"
+        ) from None
+
+
+def find_layout(path: Path, usual: str, reading: Reading) -> Layout:
+    """`usual` is the separator that --sep or the format names."""
+    skip, others = reading.skip_rows, "" if reading.sep else _SEPARATORS.replace(usual, "")
+    with open_text(path, reading.encoding) as text:
+        declared = re.fullmatch(r'(?i)"?sep=([ -~\t])"?\s*', next(islice(text, skip, None), ""))
+    if declared and reading.sep in (None, declared[1]):
+        skip, usual, others = skip + 1, declared[1], ""
+        note(f"took the separator {_shown(usual)} from the sep= line of {path}")
+    fitting = {sep: top for sep in usual + others if (top := _fitting(path, skip, sep, reading))}
+    if usual in fitting or len(fitting) != 1:
+        sep, (titles, first) = usual, fitting.get(usual) or (0, _first(path, skip, usual, reading))
+    else:
+        ((sep, (titles, first)),) = fitting.items()
+        if titles and first.start == skip + titles:
+            raise ValueError(
+                f"{path} is either one column, or a title above columns separated by "
+                f"{_shown(sep)}; use --sep {_shown(usual)} for the first, or --sep {_shown(sep)}"
+            )
+        note(f"took {_shown(sep)} for the separator of {path}")
+    if titles:
+        note(
+            f"took line {first.start + 1} of {path} for the header, and skipped the title above it"
         )
+    doubted = others if sep == usual else ""
+    check_header(str(path), first.cells, first.written, sep, doubted, reading, first.end)
+    if reading.header:
+        return Layout(path, sep, first.cells, first.end)
+    return Layout(path, sep, [f"_c{index}" for index in range(len(first.cells))], first.start)
+
+
+def _top(path: Path, skip: int, sep: str, reading: Reading, count: int) -> list[Row]:
+    def counts(row: Row) -> bool:
+        return not row.is_blank if reading.header else bool(row.written.replace(sep, "").strip())
+
+    with open_text(path, reading.encoding) as text:
+        rows = strict_rows(path, islice(text, skip, None), skip, sep, reading)
+        return list(islice(filter(counts, rows), count))
+
+
+def _first(path: Path, skip: int, sep: str, reading: Reading) -> Row:
+    for row in _top(path, skip, sep, reading, 1):
+        return row
+    raise ValueError(f"{path} is empty")
+
+
+def _fitting(path: Path, skip: int, sep: str, reading: Reading) -> tuple[int, Row] | None:
+    """The number of titles and the first row, if all rows below them have one width above 1."""
+    try:
+        rows = _top(path, skip, sep, reading, TOP_ROWS)
+    except MalformedError:
+        return None
+    titles = next((index for index, row in enumerate(rows) if len(row.cells) > 1), None)
+    if titles is None or len({len(row.cells) for row in rows[titles:]}) > 1:
+        return None
+    above = "".join(row.written for row in rows[:titles])
+    # A title needs a header and a row below it, or else it may be a header above a faulty row.
+    if titles and (not reading.header or set(above) & set(_SEPARATORS) or not rows[titles + 1 :]):
+        return None
+    return titles, rows[titles]
 
 
 def check_header(
-    source: str, cells: list[str], written: str, sep: str, reading: Reading, line: int
+    source: str,
+    cells: list[str],
+    written: str,
+    sep: str,
+    others: str | None,
+    reading: Reading,
+    line: int,
 ) -> None:
-    """`written` is the first row as it stands in the file, with its quotes."""
+    """`others` are the separators that could be meant instead. None stands for all usual ones."""
     text = "".join(cells)
     if "\0" in text:
         raise ValueError(wrong_encoding(source, reading.encoding))
@@ -122,13 +150,11 @@ def check_header(
         raise ValueError(f"{source} starts with a sep= line; use --skip-rows {line} and --sep")
     quote = re.escape(reading.quote)
     unquoted = re.sub(f"{quote}[^{quote}]*({quote}|$)", "", written) if quote else written
-    for other in ",;\t|" if reading.sep is None else "":
+    for other in _SEPARATORS if others is None else others:
         if other != sep and unquoted.count(other) >= len(cells):
-            shown = "tab" if other == "\t" else f"'{other}'"
-            own = "tab" if sep == "\t" else f"'{sep}'"
             raise ValueError(
-                f"{source} seems to be separated by {shown}; use --sep {shown}, "
-                f"or --skip-rows if its first line is a title, or --sep {own} if that is right"
+                f"{source} seems to be separated by {_shown(other)}; use --sep {_shown(other)}, or "
+                f"--skip-rows if its first line is a title, or --sep {_shown(sep)} if that is right"
             )
     # The first name may be blank, as for a pandas index.
     if reading.header and 2 * sum(not cell.strip() for cell in cells[1:]) >= len(cells):
@@ -138,15 +164,5 @@ def check_header(
         )
 
 
-def _is_blank(row: list[str]) -> bool:
-    return not "".join(row).strip()
-
-
-def _ragged(path: Path, line: int, found: int, width: int) -> str:
-    title = (
-        f"use --skip-rows {line - 1} if it is the header, or else " if line <= _TITLE_LINES else ""
-    )
-    return (
-        f"{path}, line {line}: {found} values, where the first row has {width}; "
-        f"{title}mend the row, check --sep, or use --option mode=PERMISSIVE to pad and cut rows"
-    )
+def _shown(sep: str) -> str:
+    return "tab" if sep == "\t" else f"'{sep}'"

@@ -7,8 +7,6 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-import pyarrow.parquet as pq
-
 from spark_reservoir.cli.formats import format_of
 from spark_reservoir.cli.options import Reading
 from spark_reservoir.cli.process.runtime import Runtime
@@ -16,14 +14,13 @@ from spark_reservoir.files.links import link_files
 from spark_reservoir.files.listing import (
     DataFile,
     Listing,
+    escaped,
     is_hidden,
     list_local,
-    local_path,
     matches,
     outermost,
 )
 from spark_reservoir.parquet.table_formats import check_plain_local_parquet, check_plain_parquet
-from spark_reservoir.spark.paths import escaped, list_files
 
 # With any of these options, the user has told Spark how to list the folders.
 _LISTING_OPTIONS = {"basepath", "recursivefilelookup", "pathglobfilter"}
@@ -32,7 +29,7 @@ _LISTING_OPTIONS = {"basepath", "recursivefilelookup", "pathglobfilter"}
 class InputFiles:
     def __init__(self, runtime: Runtime, reading: Reading) -> None:
         self._runtime, self._reading = runtime, reading
-        places = {path: local_path(runtime.spark, path) for path in reading.inputs}
+        places = {path: runtime.local_path(path) for path in reading.inputs}
         self._local_paths = {path: place for path, place in places.items() if place}
         self._remote_paths = [path for path, place in places.items() if not place]
         # Whether Python and Spark's executors both see all the files on this machine.
@@ -44,7 +41,8 @@ class InputFiles:
 
     def check_no_table_format(self) -> None:
         check_plain_local_parquet(self._local.roots, self._local.hidden)
-        check_plain_parquet(self._runtime.spark, self._remote_paths)
+        if self._remote_paths:
+            check_plain_parquet(self._runtime.spark, self._remote_paths)
 
     def warn_of_hidden_data(self, kind: str) -> None:
         def holds_data(path: str) -> bool:
@@ -82,6 +80,8 @@ class InputFiles:
             _keys(file.folders) != _keys(file.inner_folders) for file in self.all
         )
         if self.are_here and (obstacle or loses_keys):
+            import pyarrow.parquet as pq
+
             own = pq.read_schema(self.all[0].path).names if kind == "parquet" and loses_keys else []
             return [escaped(f"file:{link_files(self.all, self._runtime.scratch, own)}")], {}
         if obstacle:
@@ -132,6 +132,10 @@ class InputFiles:
 
     @cached_property
     def _remote(self) -> Listing:
+        if not self._remote_paths:
+            return Listing()
+        from spark_reservoir.spark.paths import list_files
+
         spark: Any = self._runtime.spark
         uris: dict[str, None] = {}
         matched = []

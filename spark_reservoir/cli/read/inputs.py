@@ -1,16 +1,16 @@
-"""From INPUT arguments to a DataFrame."""
+"""The INPUT arguments: their files and format, and the options that apply to them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-
-from pyspark.sql import DataFrame
 
 from spark_reservoir.cli.formats import FORMATS, format_of
 from spark_reservoir.cli.options import Reading
 from spark_reservoir.cli.process.runtime import Runtime
-from spark_reservoir.cli.read import csv_input, json_input, spark_csv
 from spark_reservoir.cli.read.input_files import InputFiles
-from spark_reservoir.cli.read.text_files import HADOOP_COMPRESSIONS, is_utf8
+from spark_reservoir.cli.read.pipes import Pipe
+from spark_reservoir.cli.read.text_files import HADOOP_COMPRESSIONS
+from spark_reservoir.cli.read.text_tables import TextTable
+from spark_reservoir.files.listing import DataFile
 
 _TEXT = ("csv", "tsv", "jsonl")
 
@@ -19,6 +19,7 @@ _TEXT = ("csv", "tsv", "jsonl")
 class Input:
     runtime: Runtime
     reading: Reading
+    pipe: Pipe | None
 
     @cached_property
     def format(self) -> str:
@@ -36,13 +37,30 @@ class Input:
                 "use a pattern such as 'folder/*.csv', or --format to read them all alike"
             )
         ((found, name),) = examples.items()
+        if found == "xlsx":
+            raise ValueError(f"{name} is a workbook, which cannot be read; save it as CSV")
         if found is None:
             raise ValueError(f"the name {name} shows no format; use --format, such as --format csv")
         self._files.warn_of_hidden_data(found)
         return found
 
     @property
+    def files(self) -> list[DataFile]:
+        return self._files.all
+
+    @cached_property
+    def text(self) -> TextTable:
+        sep = None if self.format == "jsonl" else self._usual_sep
+        return TextTable(self.files, self.reading, sep, self.pipe)
+
+    @property
     def sep(self) -> str:
+        if self.format in ("csv", "tsv") and self.is_parsed_here:
+            return next(iter(self.text.layouts.values())).sep
+        return self._usual_sep
+
+    @property
+    def _usual_sep(self) -> str:
         return self.reading.sep or ("\t" if self.format == "tsv" else ",")
 
     @property
@@ -66,7 +84,7 @@ class Input:
             unused |= {"--null-value": reading.null_value, "--no-header": not reading.header}
         for flag in filter(unused.get, unused):
             raise ValueError(f"{flag} does not apply to {kind} input; leave it out")
-        if reading.skip_rows and not self._is_staged:
+        if reading.skip_rows and not self.is_parsed_here:
             raise ValueError(
                 "--skip-rows needs local files and no --option; remove the lines instead"
             )
@@ -74,40 +92,6 @@ class Input:
     def table_folders(self) -> list[str]:
         tables = map(self.runtime.spark.read.table, self.reading.inputs)
         return sorted({file.rpartition("/")[0] for table in tables for file in table.inputFiles()})
-
-    def read(self, keep_json_lines: bool = False) -> DataFrame:
-        spark, reading, scratch = self.runtime.spark, self.reading, self.runtime.scratch
-        kind = self.format
-        self.runtime.progress.say("Reading")
-        if kind in ("csv", "tsv"):
-            if self._is_staged:
-                with self.runtime.warming_up():
-                    return csv_input.read_local(spark, self._files.all, self.sep, reading, scratch)
-            return spark_csv.read_with_spark(
-                spark, self.patterns, self.sep, replace(reading, option=self.options)
-            )
-        if kind == "jsonl" and not reading.option:
-            if self._is_staged:
-                with self.runtime.warming_up():
-                    lines = json_input.local_lines(spark, self._files.all, reading, scratch)
-            else:
-                lines = json_input.spark_lines(
-                    spark, self.patterns, replace(reading, option=self.options)
-                )
-            return json_input.parse(lines, ", ".join(reading.inputs), keep_json_lines)
-        if kind == "table":
-            first, *others = map(
-                spark.read.options(**reading.option).table, dict.fromkeys(reading.inputs)
-            )
-            for other in others:
-                first = first.unionByName(other)
-            return first
-        reader, paths = spark.read.format(kind), self.patterns
-        if kind == "jsonl":
-            reader = reader.format("json").option("mode", "FAILFAST")
-            if not is_utf8(reading.encoding):
-                reader = reader.option("encoding", reading.encoding)
-        return reader.options(**self.options).load(paths if paths[1:] else paths[0])
 
     @cached_property
     def _files(self) -> InputFiles:
@@ -120,8 +104,8 @@ class Input:
         return self._files.for_spark(self.format)
 
     @property
-    def _is_staged(self) -> bool:
-        """Python parses the files, and hands their rows to Spark."""
+    def is_parsed_here(self) -> bool:
+        """Python can parse the files, and hand their rows to Spark if need be."""
         return (
             self._files.are_here
             and not self.reading.option

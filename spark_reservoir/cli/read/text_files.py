@@ -11,6 +11,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, Any
 
+import numpy as np
 import pyarrow as pa
 
 
@@ -53,13 +54,34 @@ def open_bytes(path: Path) -> Iterator[IO[bytes]]:
 
 
 @contextmanager
-def open_text(path: Path, encoding: str | None) -> Iterator[IO[str]]:
-    """Open for reading with line ends as they are, and without any byte order mark."""
-    with open_bytes(path) as data:
+def open_text(path: Path, encoding: str | None, rest: IO[bytes] | None = None) -> Iterator[IO[str]]:
+    """Open for reading with line ends as they are, without any byte order mark. `rest` follows."""
+    with open_bytes(path) as start:
+        data = io.BufferedReader(_Joined(start, rest)) if rest else start
         try:
             yield io.TextIOWrapper(data, "utf-8-sig" if is_utf8(encoding) else encoding, newline="")
         except UnicodeError:
             raise ValueError(wrong_encoding(str(path), encoding)) from None
+
+
+class _Joined(io.RawIOBase):
+    def __init__(self, first: Any, second: Any) -> None:
+        self._first, self._second = first, second
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        return int(self._first.readinto(buffer) or self._second.readinto1(buffer))
+
+
+def texts(values: list[str | None] | list[str]) -> Any:
+    """An Arrow array. `pa.array` would import pandas, which takes longer than many a whole run."""
+    encoded = [(value or "").encode() for value in values]
+    ends = np.cumsum([0, *map(len, encoded)]).astype(np.int32)
+    valid = np.packbits(np.array([value is not None for value in values], bool), bitorder="little")
+    buffers = map(pa.py_buffer, (valid, ends, b"".join(encoded)))
+    return pa.Array.from_buffers(pa.string(), len(values), list(buffers))
 
 
 def is_utf8(encoding: str | None) -> bool:

@@ -1,7 +1,5 @@
 """One type for each field of JSON Lines, chosen so that every value fits it."""
 
-import json
-import warnings
 from collections import Counter
 from typing import Any
 
@@ -9,10 +7,8 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
+from spark_reservoir.cli.read.json_lines import MAX_KEYS, check_fields, given_twice, warn_of_keys
 from spark_reservoir.spark.columns import nested_types
-
-# Spark's inference takes time in proportion to the square of the number of different keys.
-MAX_KEYS = 5_000
 
 _STRING = r'"(?:[^"\\]++|\\.)*+"'
 _KEY = r'"([^"]*+)(?<!\\)"\s*+:'
@@ -45,8 +41,7 @@ def typed_fields(lines: DataFrame, source: str, keep_lines: bool) -> tuple[Colum
     schema = _infer(lines, text)
     if long and any(isinstance(kind, T.DoubleType) for kind in nested_types(schema)):
         schema = _doubles_to_text(schema, _infer(lines, _quoting(text, _LONG_INTEGER)))
-    if not schema.fields:
-        raise ValueError(f"{source} holds no JSON fields")
+    check_fields(source, len(schema))
     if not keep_lines:
         _check_keys_differ(schema, source)
     return text, schema
@@ -84,18 +79,11 @@ def _doubles_to_text(kind: Any, quoted: Any) -> Any:
 def _top_fields_as_text(lines: DataFrame, source: str, keep_lines: bool) -> T.StructType:
     keys = F.json_object_keys(lines.columns[0])
     names = [name for (name,) in lines.select(F.explode(keys)).distinct().head(MAX_KEYS + 1)]
-    if len(names) > MAX_KEYS:
-        raise ValueError(
-            f"{source} has over {MAX_KEYS:,} different fields, each of which would be a column; "
-            'nest the keys that vary under one field, as in {"values": {...}}'
-        )
+    check_fields(source, len(names))
     if not keep_lines:
         for (name,) in _repeated_keys(lines, keys).head(1):
-            raise _given_twice(source, name)
-        warnings.warn(
-            f"{source} has over {MAX_KEYS:,} different keys, so each field is read as text",
-            stacklevel=1,
-        )
+            raise given_twice(source, name)
+        warn_of_keys(source)
     return T.StructType([T.StructField(name, T.StringType()) for name in sorted(names)])
 
 
@@ -110,11 +98,4 @@ def _check_keys_differ(schema: T.StructType, source: str) -> None:
     for kind in nested_types(schema):
         names = Counter(kind.names if isinstance(kind, T.StructType) else [])
         for name in (name for name, count in names.items() if count > 1):
-            raise _given_twice(source, name)
-
-
-def _given_twice(source: str, name: str) -> ValueError:
-    return ValueError(
-        f"{source} has an object with the key {json.dumps(name, ensure_ascii=False)} twice; "
-        "remove one, or write JSON Lines, which keeps each line as it is"
-    )
+            raise given_twice(source, name)

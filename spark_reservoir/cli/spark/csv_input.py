@@ -12,8 +12,8 @@ from pyspark.sql.types import StringType, StructType
 from spark_reservoir.cli.options import Reading
 from spark_reservoir.cli.read.csv_layout import check_header
 from spark_reservoir.cli.read.text_files import is_utf8, wrong_encoding
+from spark_reservoir.files.listing import escaped
 from spark_reservoir.spark.columns import quoted
-from spark_reservoir.spark.paths import escaped
 
 _UNNAMED = re.compile(r"_c\d+")
 _JAVA_ENCODINGS = {"iso8859-1": "ISO-8859-1", "utf-16-le": "UTF-16LE", "utf-16-be": "UTF-16BE"}
@@ -51,7 +51,7 @@ def read_with_spark(spark: SparkSession, paths: list[str], sep: str, reading: Re
     written = sep.join(cells)
     if re.search("[,;\t|]", "".join(cells)):  # only the line itself shows whether that was quoted
         (written,) = spark.read.text(escaped(unquote(rows.inputFiles()[0]))).head() or [""]
-    check_header(source, cells, written, sep, reading, line=1)
+    check_header(source, cells, written, sep, "" if reading.sep else None, reading, line=1)
     names = rows.columns
     # Spark numbers blank and repeated names, and then finds that the header no longer matches.
     if reading.header and any(name.endswith(str(index)) for index, name in enumerate(names)):

@@ -1,0 +1,1 @@
+"""The command without Spark. What only Spark can do raises `NeedsSparkError` before any output."""

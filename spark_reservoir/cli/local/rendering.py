@@ -1,0 +1,143 @@
+"""Arrow rows as text: cells, and lines of CSV or JSON. `spark/rendering.py` is its twin."""
+
+import json
+import re
+from base64 import b64encode
+from collections.abc import Iterator
+from datetime import datetime, timezone
+from decimal import Decimal
+from math import isfinite
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from spark_reservoir.cli.read.json_lines import LINE
+from spark_reservoir.cli.read.text_files import texts
+from spark_reservoir.cli.write.dialects import ROW_LOST, Dialect
+
+
+class Spelled(str):
+    """A JSON number, as it was written."""
+
+
+def is_text(kind: Any) -> bool:
+    return bool(pa.types.is_string(kind) or pa.types.is_large_string(kind))
+
+
+def text(values: Any) -> Any:
+    """Nested values become JSON, and bytes hex."""
+    kind = values.type
+    cast_alike = is_text, pa.types.is_integer, pa.types.is_boolean, pa.types.is_date32
+    if any(test(kind) for test in cast_alike):
+        return values.cast(pa.string())
+    return texts([None if value is None else _cell(value) for value in _python(values)])
+
+
+def cells(table: Any, keep_numbers: bool = False) -> Iterator[tuple[Any, ...]]:
+    tests = pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal, pa.types.is_boolean
+    columns = (
+        _python(column) if keep_numbers and any(t(column.type) for t in tests) else None
+        for column in table.columns
+    )
+    pairs = zip(columns, table.columns, strict=True)
+    return zip(*(own or text(column).to_pylist() for own, column in pairs), strict=True)
+
+
+def csv_lines(table: Any, dialect: Dialect) -> bytes:
+    sep, quote, gaps = dialect.sep, dialect.quote, table.num_columns - 1
+    special = "[" + "".join(f"\\x{ord(c):02x}" for c in f"{sep}{quote}\r\n") + "]"
+    # Empty text is quoted to tell it from null. A lone cell of spaces would be a blank line.
+    quoted = special + "|^$" * (not dialect.null_value) + r"|^\s+$" * (not gaps)
+    empty, separator, mark, null, end = texts(["", sep, quote, dialect.null_value, "\n"])
+
+    def cell(column: Any) -> Any:
+        values = text(column)
+        needs_quotes = pc.match_substring_regex(values, quoted if quote else special)
+        if pc.any(needs_quotes).as_py():
+            if not quote:
+                raise ValueError("a value holds the separator or a line end; drop --quote none")
+            doubled = pc.replace_substring(values, quote, quote * 2)
+            within = pc.binary_join_element_wise(mark, doubled, mark, empty)
+            values = pc.if_else(needs_quotes, within, values)
+        return pc.coalesce(values, null)
+
+    lines = pc.binary_join_element_wise(*map(cell, table.columns), separator)
+    blank, kept = texts([sep * gaps, sep.join([quote * 2] * (gaps + 1))])
+    if pc.any(is_blank := pc.equal(lines, blank)).as_py():
+        if not quote:
+            raise ValueError(ROW_LOST)
+        lines = pc.if_else(is_blank, kept, lines)
+    return _joined(pc.binary_join_element_wise(lines, empty, end))
+
+
+def json_lines(table: Any) -> bytes:
+    """Lines that were kept go out as they came in, with any columns after them added."""
+    names = table.column_names
+    start = names.index(LINE) + 1 if LINE in names else 0
+    keys = [as_json(name) for name in names[start:]]
+    rows = zip(*map(_python, table.columns[start:]), strict=True)
+    fields = (",".join(map("{}:{}".format, keys, map(as_json, row))) for row in rows)
+    lines = table[LINE].to_pylist() if start else ["{}"] * len(table)
+    if keys:
+        opened = (line.rstrip()[:-1].rstrip() for line in lines)
+        pairs = zip(opened, fields, strict=True)
+        lines = [f"{line}{',' * (line.strip() != '{')}{added}}}" for line, added in pairs]
+    return "".join(f"{line}\n" for line in lines).encode()
+
+
+def as_json(value: Any) -> str:
+    if isinstance(value, dict):
+        items = (f"{as_json(_cell(key))}:{as_json(item)}" for key, item in value.items())
+        return "{" + ",".join(items) + "}"
+    if isinstance(value, list):
+        return "[" + ",".join(map(as_json, value)) + "]"
+    if value is None or isinstance(value, int):
+        return json.dumps(value)
+    if isinstance(value, Spelled | Decimal) or (isinstance(value, float) and isfinite(value)):
+        return _cell(value)
+    shown = b64encode(value).decode() if isinstance(value, bytes) else _cell(value)
+    return json.dumps(shown, ensure_ascii=False)
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, dict | list | bool):
+        return as_json(value)
+    if isinstance(value, bytes):
+        return value.hex().upper()
+    if isinstance(value, float):
+        return json.dumps(value)
+    if isinstance(value, datetime):
+        value = value.astimezone(timezone.utc) if value.tzinfo else value
+        digits = "nanoseconds" if getattr(value, "nanosecond", 0) else "microseconds"
+        return re.sub(r"\+00:00$", "Z", value.isoformat(timespec=digits))
+    return format(value, "f") if isinstance(value, Decimal) else str(value)
+
+
+def _python(values: Any) -> list[Any]:
+    if pa.types.is_float32(values.type):  # as a double, 0.1 would show as 0.10000000149
+        values = values.cast(pa.string()).cast(pa.float64())
+    found: list[Any] = values.to_pylist()
+    if not pa.types.is_nested(values.type):
+        return found
+    return [_with_dicts(value, values.type) for value in found]
+
+
+def _with_dicts(value: Any, kind: Any) -> Any:
+    """Arrow gives a map as a list of pairs."""
+    if value is None or not pa.types.is_nested(kind):
+        return value
+    if pa.types.is_map(kind):
+        return {_cell(key): _with_dicts(item, kind.item_type) for key, item in value}
+    if pa.types.is_struct(kind):
+        return {field.name: _with_dicts(value[field.name], field.type) for field in kind}
+    return [_with_dicts(item, kind.value_type) for item in value]
+
+
+def _joined(lines: Any) -> bytes:
+    pieces = []
+    for chunk in filter(len, getattr(lines, "chunks", [lines])):
+        _, offsets, data = chunk.buffers()
+        ends = memoryview(offsets).cast("i")
+        pieces.append(data[ends[chunk.offset] : ends[chunk.offset + len(chunk)]])
+    return b"".join(pieces)

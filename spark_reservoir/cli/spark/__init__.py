@@ -1,0 +1,1 @@
+"""The command on Spark: its actions, readers and writers."""
