@@ -23,6 +23,7 @@ SUITES = [
     "scale",
     "connect",
     "command",
+    "frames",
 ]
 # Sorting for a million rows runs out of memory in the default heap of 1 GB.
 HEAPS = {"dataframes": "4g", "designs": "4g", "scale": "2g"}
@@ -49,7 +50,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("suites", nargs="*", metavar="SUITE", help=", ".join(SUITES))
     parser.add_argument("--only", default="", help="a pattern for the jobs to run")
-    parser.add_argument("--data", default="data", type=Path, help="where inputs are kept (5 GB)")
+    parser.add_argument("--data", default="data", type=Path, help="where inputs are kept (12 GB)")
     parser.add_argument("--chart", help="draw the dataframes suite to this PNG")
     arguments = parser.parse_args()
     suites = arguments.suites or SUITES
@@ -64,7 +65,7 @@ def main():
     (suite,) = suites
     os.environ.update(SPARK_LOCAL_IP="127.0.0.1", PYSPARK_PYTHON=sys.executable)
     arguments.data.mkdir(parents=True, exist_ok=True)
-    spark = None if suite == "command" else start_spark(suite)
+    spark = None if suite in ("command", "frames") else start_spark(suite)
     bench = Bench(arguments.only, spark)
     print(f"\n| {suite} | ours | peers (their time ÷ ours) |\n|---|---|---|", flush=True)
     import_module(f"benchmarks.{suite}").run(bench, Data(arguments.data.resolve(), spark))
