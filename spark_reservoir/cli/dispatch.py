@@ -25,6 +25,8 @@ def run(
             if len(reading.inputs) > 1:
                 raise ValueError("- cannot be combined with other inputs; pipe them all, or none")
             pipe = Pipe(runtime.scratch)
+            if reading.format is None and pipe.seems_json:
+                raise ValueError("standard input starts as JSON does; use --format jsonl, or csv")
             reading = replace(reading, inputs=(str(pipe.path),), format=reading.format or "csv")
         places["source"] = Input(runtime, reading, pipe)
     if writing:
@@ -41,7 +43,7 @@ def run(
                 return f"{written}{seeded}{remark}"
             except NeedsSparkError as error:
                 if runtime.launch.engine == "local":
-                    raise ValueError(f"{str(error).partition(';')[0]}; drop --engine") from None
+                    raise ValueError(f"{error}; drop --engine") from None
     if pipe:
         pipe.save()
     from spark_reservoir.cli.spark import actions

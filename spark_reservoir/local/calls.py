@@ -1,11 +1,13 @@
 """Runs a design on a pandas frame or an Arrow table. `dataframe/calls.py` is its twin for Spark."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
-from spark_reservoir.core.allocation import Parts
+from spark_reservoir.core.allocation import Listed, Parts
 from spark_reservoir.core.checks import check_new_name
 from spark_reservoir.core.design import Clusters, Design
 from spark_reservoir.core.record import Record
@@ -54,4 +56,14 @@ def _population(df: Any, design: Design, lazy: bool) -> Population:
         )
     for argument, name in design.added_columns.items():
         check_new_name(argument, name, frames.labels(df))
+    if isinstance(listed := design.quota, Listed) and not isinstance(df, pa.Table):
+        amounts = {_nan_as_null(key): amount for key, amount in listed.amounts.items()}
+        design = replace(design, quota=replace(listed, amounts=amounts))
     return Population.of(design, len(df), partial(frames.find, df))
+
+
+def _nan_as_null(key: Any) -> Any:
+    """In pandas, NaN is a missing value."""
+    if isinstance(key, tuple):
+        return tuple(map(_nan_as_null, key))
+    return None if isinstance(key, float) and np.isnan(key) else key

@@ -77,7 +77,14 @@ def comparable(values: Any) -> Any:
         values = values.cast(pa.date32())
     elif not pa.types.is_primitive(kind) and not pa.types.is_decimal(kind):
         return None
-    return values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values
+    return contiguous(values)
+
+
+def contiguous(values: Any) -> Any:
+    """`combine_chunks` would import pandas for an empty column."""
+    if not isinstance(values, pa.ChunkedArray):
+        return values
+    return values.combine_chunks() if len(values) else pa.nulls(0, values.type)
 
 
 def _hashed(values: Any, state: Words) -> Words:

@@ -187,9 +187,7 @@ def _weights(find: Finder, name: Any) -> Floats:
     if not any(is_kind(values.type) for is_kind in tests):
         raise faults.not_a_number("weight", name, str(values.type))
     values = values.cast(pa.float64(), safe=False)
-    weights = keys.numbers(
-        values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values
-    )
+    weights = keys.numbers(keys.contiguous(values))
     if values.null_count:
         raise faults.bad_weight("weight", name, "null")
     for bad in weights[~np.isfinite(weights) | (weights < 0)][:1]:

@@ -10,7 +10,7 @@ from spark_reservoir.core.allocation import check_repeated
 from spark_reservoir.core.design import Clusters, Ids
 from spark_reservoir.core.seeds import derive_seed
 from spark_reservoir.local import keys, xxh64
-from spark_reservoir.local.population import Ints, Population, numbered
+from spark_reservoir.local.population import Ints, NeedsSparkError, Population, numbered
 from spark_reservoir.local.quotas import Quotas
 from spark_reservoir.local.ranking import check_ids, smallest
 from spark_reservoir.local.reuse import unused_seed
@@ -26,11 +26,13 @@ class Chosen:
         return Chosen(self.rows[places], {name: x[places] for name, x in self.added.items()})
 
 
-def draw(population: Population, seed: int) -> Chosen:
+def draw(population: Population, seed: int, most_rows: float = np.inf) -> Chosen:
     """The rows come in the order of the input."""
     design, seed = population.design, population.design.key_seed(seed)
     units, unit_of_row = units_of(population)
     quotas = Quotas.of(units, seed)
+    if quotas.total(units) * population.size > most_rows * max(units.size, 1):
+        raise NeedsSparkError("this many rows need Spark, as they would fill too much memory")
     chosen = (_with_replacement if design.repeats else _without)(units, quotas, seed)
     if unit_of_row is not None:
         order = np.argsort(unit_of_row, kind="stable")

@@ -34,11 +34,11 @@ class PagedFile:
         if len(tail) < length <= size:
             tail = self._read(range(size - length, size))
         self._footer = tail[-length:]
-        self.metadata = pq.read_metadata(pa.BufferReader(self._footer))
-        self.chunks = chunks_of(self._footer)
         self._spliced = _Spliced(source)
         self._readers: dict[tuple[bool, str], Any] = {}
         try:
+            self.metadata = pq.read_metadata(pa.BufferReader(self._footer))
+            self.chunks = chunks_of(self._footer)
             self.schema = self._reader().schema_arrow
             self.leaves = _number_leaves(self.schema)
         except UnicodeDecodeError as error:

@@ -23,8 +23,9 @@ def unwrap(df: Frame, streams: bool = False) -> tuple[DataFrame, Callable[[DataF
         return _unwrap_pandas_on_spark(df)
     if not is_dataframe(df):
         raise TypeError(
-            f"df must be a Spark DataFrame, got {describe(df)}; use sample_rdd for an RDD, "
-            "sample_batches for Arrow batches, and reservoir_sample_and_count for an iterable"
+            f"df must be a Spark DataFrame, got {describe(df)}; the samplers also take a pandas "
+            "DataFrame or an Arrow table. Use sample_rdd for an RDD, sample_batches for Arrow "
+            "batches, and reservoir_sample_and_count for an iterable"
         )
     if df.isStreaming and not streams:
         raise ValueError(

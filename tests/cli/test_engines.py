@@ -5,6 +5,7 @@ from datetime import date, datetime, timezone
 from decimal import Decimal
 from pathlib import Path
 
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -142,3 +143,29 @@ def test_text_stays_text_in_a_sheet(run, monkeypatch):
     monkeypatch.setattr(sheets, "MAX_ROWS", 3)
     assert "a sheet holds" in run("sample", "in.csv", "-n4", "-oo.xlsx", fails=True).stderr
     assert not Path("o.xlsx").exists()
+
+
+@local
+def test_what_pandas_wrote_comes_back_with_its_index_and_dtypes(run):
+    frame = pd.DataFrame({"n": pd.array([2**60 + 1, None], "Int64")}, index=["u", "v"])
+    frame["at"] = pd.to_datetime([1, 2])
+    frame.to_parquet("frame.parquet")
+    run("shuffle", "frame.parquet", "-o", "out.parquet")
+    assert pd.read_parquet("out.parquet").sort_index().equals(frame)
+    assert "1970-01-01T00:00:00.000000001" in run("shuffle", "frame.parquet").stdout
+
+
+@local
+@pytest.mark.parametrize(
+    ("arguments", "piped", "message"),
+    [
+        ("shuffle -", '{"a":1}\n{"a":2}\n', "use --format jsonl"),
+        ("shuffle - --output-format jsonl", "a,a\n1,2\n", "2 columns are named 'a'"),
+        ("shuffle - --format jsonl -o o.csv", '{"a":"\\ud83d"}', "half a character"),
+        ("sample in.csv -n 9_000_000_000 --replace", "", "would fill too much memory"),
+        ("sample in.csv -n 1 --pps w", "", "--pps needs Spark; drop --engine"),
+        ("sample in.csv -n 1 -o viewfs://none/o.csv", "", "need Spark; drop --engine"),
+    ],
+)
+def test_what_would_go_wrong_is_refused(run, arguments, piped, message):
+    assert message in run(*arguments.split(), input=piped, fails=True).stderr

@@ -89,9 +89,14 @@ def test_what_was_assumed_is_said(run):
     ("data", "message"),
     [
         (b"a;b|c\n1;2|3\n", "use --sep ';'"),
-        (b"name\nLee; Ann\nRoy; Bo\n", "is either one column, or a title"),
+        (b"full name\nLee;Ann\nRoy;Bo\n", "is either one column, or a title"),
         (f"Report; 2024\n{CLEAN}".encode(), "--skip-rows"),
-        (b"name\nLee, Ann\n", "line 2: 2 values, where the first row has 1; use --skip-rows 1"),
+        (b"net price\n1,5\n2,5\n", "line 2: 2 values"),
+        (b"tags\na,b\nc,d\n", "line 2: 2 values"),
+        (
+            b"full name\nLee, Ann\nRoy, Bo\n",
+            "line 2: 2 values, where the first row has 1; use --skip-rows 1",
+        ),
         (f"Report,\n{CLEAN}".encode(), "line 1: most column names are blank; use --skip-rows 1"),
         (f"{CLEAN}5\n".encode(), "line 6: 1 values, where the first row has 2"),
         (f"{CLEAN}5,a,b\n".encode(), "line 6: 3 values"),

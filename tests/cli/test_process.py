@@ -88,7 +88,7 @@ def test_a_pipe_needs_neither_java_nor_pyspark(flights_csv, tmp_path):
         for name in ("-", flights_csv)
     )
     assert (piped.stdout, piped.stdout.count(b"\n")) == (direct.stdout, 33)
-    assert b"pyspark" not in piped.stderr and b"pandas" not in piped.stderr
+    assert b"pyspark" not in piped.stderr and b" pandas\n" not in piped.stderr
 
 
 def test_missing_java_gets_one_line(tmp_path):

@@ -18,7 +18,7 @@ FILES = {
     "in.csv": CLEAN,
     "in.txt": CLEAN,
     "bars.csv": "a|b|c,d\n1,é\n",
-    "title.csv": "Report\na;b\n1;é\n",
+    "title.csv": "Our report\na;b\n1;é\n",
     "wide-title.csv": "Report,\n" + CLEAN,
     "gaps.csv": "1,\n",
     "long.csv": "a,b\n1,é,3\n",

@@ -163,7 +163,7 @@ def test_rows_come_back_untouched(awkward, use_plan, draw):
         ({"n": 1, "weight": "m"}, TypeError, "weight column 'm' is a map"),
         ({"n": 1, "inclusion_col": "ID"}, ValueError, "'ID' is already a column"),
         ({"n": {1: 1}}, ValueError, "by is missing"),
-        ({"n": 1, "allocation": "even"}, ValueError, "'each' or 'proportional'"),
+        ({"n": 1, "allocation": "even"}, ValueError, "'each', 'proportional'"),
         ({"n": 1, "allocation": "proportional"}, ValueError, "add by"),
         ({"n": {1: 1}, "by": "id", "allocation": "proportional"}, ValueError, "make n a number"),
         ({"n": 1, "id": "id", "cluster": "id"}, ValueError, "id cannot be combined with cluster"),
@@ -183,7 +183,7 @@ def test_the_wrong_kind_of_input_is_pointed_elsewhere(spark):
     with pytest.raises(ValueError, match=r"streaming .* SampleStore"):
         sr.sample(spark.readStream.format("rate").load(), 1)
     with pytest.raises(TypeError, match=r"got a pandas.* sample_batches"):
-        sr.sample(pd.DataFrame({"x": [1]}), 1)
+        sr.sample(pd.Series([1]), 1)
     with pytest.raises(ValueError, match="is not a column"):
         sr.sample(spark.range(1), 1, weight=F.col("nope") + 1)
     with pytest.raises(ValueError, match="is not a column"):

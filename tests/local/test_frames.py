@@ -132,3 +132,17 @@ def test_what_needs_spark_is_refused_by_name(spark, frame):
     with pytest.raises(TypeError, match="only Spark can compare"):
         sr.sample(nested, 1, by="s")
     assert sr.sample(nested, 1, by="s.a") == nested
+
+
+def test_bins_and_missing_values_are_groups():
+    frame = pd.DataFrame({"x": range(8), "g": ["a", np.nan] * 4})
+    frame["bin"] = pd.qcut(frame.x, 2)
+    assert list(sr.sample(frame, 3, by="bin")["bin"].value_counts()) == [3, 3]
+    assert list(sr.sample(frame, {np.nan: 2}, by="g").g.isna()) == [True, True]
+    with pytest.raises(TypeError, match="by must name a column"):
+        sr.sample(frame, 1, by=frame.g)
+
+
+def test_a_table_s_range_index_labels_no_other_row():
+    table = pa.Table.from_pandas(pd.DataFrame({"x": range(5)}, pd.RangeIndex(5, name="uid")))
+    assert sr.shuffle(table, seed=1).to_pandas().index.name is None

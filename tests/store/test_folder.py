@@ -204,7 +204,7 @@ def only(path, kind):
 
 
 DAMAGE = {
-    "in format 2, and this release reads up to 1": lambda path: edit_manifest(path, format=2),
+    "in format 3, and this release reads up to 2": lambda path: edit_manifest(path, format=3),
     "checksum does not match": lambda path: edit_manifest(path, count=5),
     "manifest cannot be read .JSON": lambda path: rewrite(only(path, "manifest"), b'{"for'),
     "manifest cannot be read": lambda path: only(path, "manifest").write_bytes(b"x" * 9),

@@ -74,7 +74,7 @@ def fail_in_a_task(spark, folder, message):
         "write_rows",
         *(
             pytest.param(s, marks=pytest.mark.once)
-            for s in ("write_manifest", "read_rows", "drawn")
+            for s in ("write_manifest", "read_rows", "offered")
         ),
     ],
 )
@@ -86,7 +86,7 @@ def test_a_full_disk_is_named_and_loses_nothing(spark, store, path, tmp_path, mo
     if step.startswith("write"):
         interrupt(monkeypatch, step, "after", full)
     else:
-        monkeypatch.setattr(keyed_rows if step == "drawn" else Files, step, full)
+        monkeypatch.setattr(keyed_rows if step == "offered" else Files, step, full)
     with pytest.raises(OSError, match=r"a disk is full .* free some space") as caught:
         store.update(batch(spark, 1), 1)
     assert (caught.value.errno, snapshot(path)) == (errno.ENOSPC, before)

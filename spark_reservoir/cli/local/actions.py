@@ -56,7 +56,7 @@ def sample(source: Input, output: Output, seed: int, **options: Any) -> tuple[st
     with warnings.catch_warnings():
         if asked:  # the summary names the same groups, as they were typed
             warnings.filterwarnings("ignore", category=UserWarning)
-        chosen = samples.draw(population, seed)
+        chosen = samples.draw(population, seed, MEMORY_BYTES / _ROW_BYTES)
     record = record_of(population, chosen, seed)
 
     def taken() -> Iterator[list[Any]]:
@@ -119,7 +119,7 @@ def _key_names(options: dict[str, Any]) -> list[tuple[str, str]]:
 def _find(table: Any, groups_as_text: bool, argument: str, name: str) -> Any:
     values = frames.find(table, argument, name)
     if argument == "by" and groups_as_text:
-        if pa.types.is_timestamp(values.type) or pa.types.is_nested(values.type):
+        if not rendering.is_spelled_alike(values.type):
             raise NeedsSparkError(f"GROUP=SIZE for a {values.type} needs Spark")
         return rendering.text(values)
     if argument != "weight" or not rendering.is_text(values.type):

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from decimal import Decimal
-from math import isinf
+from itertools import islice
 from typing import Any
 
 import pyarrow as pa
@@ -14,6 +14,9 @@ from spark_reservoir.cli.local.rendering import Spelled, as_json
 from spark_reservoir.cli.read import json_lines
 
 _LONG = pa.decimal128(38)
+# Python 3.10 has no possessive quantifiers.
+_LONG_FRACTION = re.compile(re.sub(r"(?<=[+*])\+", "", json_lines.LONG_FRACTION))
+_SHAPES_AT_A_TIME = 5_000
 # A shape is the name of a plain kind, a tuple of an object's items, or a frozenset of a list's.
 _PLAIN = {str: "text", bool: "boolean", type(None): None}
 
@@ -28,14 +31,23 @@ class _TwiceError(Exception):
 
 def field_types(lines: Iterable[str], source: str, keeps_lines: bool) -> dict[str, Any]:
     """In alphabetical order."""
+    shapes = map(_shape, _objects(lines, source, refuse_repeats=not keeps_lines))
+    paths: set[Any] = set()
+    keys: set[str] = set()
     try:
-        shapes = set(map(_shape, _objects(lines, source, refuse_repeats=not keeps_lines)))
+        while some := set(islice(shapes, _SHAPES_AT_A_TIME)):
+            if len(keys) <= json_lines.MAX_KEYS:
+                paths.update(path for shape in some for path in _paths(shape))
+                keys.update(_keys(frozenset(some)))
+            else:  # only the names of the top fields still matter
+                paths.update(((name, None),) for name in _by_key(some))
+                json_lines.check_fields(source, len(_by_key(paths)))
     except _TwiceError as error:
         raise json_lines.given_twice(source, str(error)) from None
-    fields = _by_key(shapes)
-    if shapes or not keeps_lines:
+    fields = _by_key(paths)
+    if paths or not keeps_lines:
         json_lines.check_fields(source, len(fields))
-    if len(set(_keys(frozenset(shapes)))) <= json_lines.MAX_KEYS:
+    if len(keys) <= json_lines.MAX_KEYS:
         return {name: _type(kinds) for name, kinds in fields.items()}
     if not keeps_lines:
         json_lines.warn_of_keys(source)
@@ -44,10 +56,15 @@ def field_types(lines: Iterable[str], source: str, keeps_lines: bool) -> dict[st
 
 def columns(lines: list[str], types: dict[str, Any], source: str) -> dict[str, Any]:
     rows = [row for row in _objects(lines, source) if types]
-    return {
-        name: pa.array([_typed(row.get(name), kind) for row in rows], kind)
-        for name, kind in types.items()
-    }
+    try:
+        return {
+            name: pa.array([_typed(row.get(name), kind) for row in rows], kind)
+            for name, kind in types.items()
+        }
+    except UnicodeEncodeError as error:
+        raise ValueError(
+            f"{source} has half a character in {error.object[:60]!a}; mend it, or write JSON Lines"
+        ) from None
 
 
 def _objects(lines: Iterable[str], source: str, refuse_repeats: bool = False) -> Iterator[Any]:
@@ -84,9 +101,7 @@ def _shape(value: Any) -> Any:
             return "integer"
         return "text" if digits > 38 else "long" if -(2**63) <= int(value) < 2**63 else "huge"
     if kind is _Fraction:
-        # Programs print doubles with up to 19 digits.
-        digits = len(value) > 19 and len(re.sub(r"[eE].*|\D", "", value).strip("0"))
-        return "text" if digits > 19 or (isinf(float(value)) and value[-1] != "y") else "fraction"
+        return "text" if _LONG_FRACTION.match(value) else "fraction"
     if kind is dict:
         return tuple(zip(value, map(_shape, value.values()), strict=True))
     return frozenset(map(_shape, value))
@@ -98,6 +113,15 @@ def _by_key(objects: Iterable[Any]) -> dict[str, set[Any]]:
         for name, shape in items:
             fields.setdefault(name, set()).add(shape)
     return dict(sorted(fields.items()))
+
+
+def _paths(shape: Any) -> list[Any]:
+    """The shape, cut into shapes with one leaf each. Those are few, however the keys combine."""
+    if isinstance(shape, tuple) and shape:
+        return [((name, path),) for name, inner in shape for path in _paths(inner)]
+    if isinstance(shape, frozenset) and shape:
+        return [frozenset([path]) for inner in shape for path in _paths(inner)]
+    return [shape]
 
 
 def _keys(shape: Any) -> Iterator[str]:

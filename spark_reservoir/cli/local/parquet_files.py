@@ -18,7 +18,7 @@ from spark_reservoir.parquet.arrow_fidelity import SPARK_SCHEMA, has_plain_times
 from spark_reservoir.parquet.page_index import DamagedError
 from spark_reservoir.parquet.pages import PagedFile
 
-_BATCH_BYTES, _BATCH_ROWS = 2**24, 2**17
+_BATCH_BYTES, _BATCH_ROWS, _PROBED_ROWS = 2**24, 2**17, 256
 
 
 class ParquetFiles:
@@ -38,6 +38,11 @@ class ParquetFiles:
                 for name, kind in _types(parquet):
                     if types.setdefault(name, kind) != kind:
                         raise NeedsSparkError(f"column {name!r} has two types, so it needs Spark")
+        if len(set(map(str.lower, types))) < len(types):
+            raise NeedsSparkError("columns whose names differ only in letter case need Spark")
+        # With it, pandas gets its index and dtypes back.
+        notes = parquet.schema_arrow.metadata or {}
+        self.pandas = {key: value for key, value in notes.items() if key == b"pandas"}
         self._folders = folder_columns(self._files, list(types))
         self.schema = pa.schema(types | dict.fromkeys(self._folders, pa.string()))
 
@@ -46,12 +51,11 @@ class ParquetFiles:
         yield self._completed(self._files[0], {}, 0, fields)
         for file in self._files:
             with _opened(file) as parquet:
-                names, footer = parquet.schema_arrow.names, parquet.metadata
-                size = sum(
-                    footer.row_group(i).total_byte_size for i in range(footer.num_row_groups)
-                )
-                length = min(max(_BATCH_BYTES * footer.num_rows // max(size, 1), 1), _BATCH_ROWS)
-                own = [field.name for field in fields if field.name in names]
+                own = [field.name for field in fields if field.name in parquet.schema_arrow.names]
+                # The footer gives only encoded sizes, which a dictionary makes tiny.
+                probe = next(parquet.iter_batches(_PROBED_ROWS, columns=own), None)
+                row_bytes = probe.nbytes // len(probe) + 1 if probe else 1
+                length = min(_BATCH_BYTES // row_bytes + 1, _BATCH_ROWS)
                 for batch in parquet.iter_batches(length, columns=own):
                     yield self._completed(file, batch, len(batch), fields)
 

@@ -9,6 +9,7 @@ from decimal import Decimal
 from math import isfinite
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -25,12 +26,20 @@ def is_text(kind: Any) -> bool:
     return bool(pa.types.is_string(kind) or pa.types.is_large_string(kind))
 
 
+def is_spelled_alike(kind: Any) -> bool:
+    """Whether Arrow and Spark cast it to the same text."""
+    tests = is_text, pa.types.is_integer, pa.types.is_boolean, pa.types.is_date32
+    return any(test(kind) for test in tests)
+
+
 def text(values: Any) -> Any:
-    """Nested values become JSON, and bytes hex."""
+    """Nested values become JSON, bytes hex, and times with a zone UTC."""
     kind = values.type
-    cast_alike = is_text, pa.types.is_integer, pa.types.is_boolean, pa.types.is_date32
-    if any(test(kind) for test in cast_alike):
+    if is_spelled_alike(kind) or pa.types.is_time(kind):
         return values.cast(pa.string())
+    if pa.types.is_timestamp(kind):
+        plain = values.cast(pa.timestamp("ns" if kind.unit == "ns" else "us")).cast(pa.string())
+        return pc.replace_substring_regex(plain, r" (\d.*)", r"T\1" + "Z" * bool(kind.tz))
     return texts([None if value is None else _cell(value) for value in _python(values)])
 
 
@@ -115,16 +124,19 @@ def _cell(value: Any) -> str:
 
 
 def _python(values: Any) -> list[Any]:
-    if pa.types.is_float32(values.type):  # as a double, 0.1 would show as 0.10000000149
-        values = values.cast(pa.string()).cast(pa.float64())
+    kind = values.type
+    if pa.types.is_timestamp(kind) or pa.types.is_time(kind) or pa.types.is_date32(kind):
+        values = text(values)  # Python's own types hold fewer digits and years
     found: list[Any] = values.to_pylist()
-    if not pa.types.is_nested(values.type):
+    if not pa.types.is_nested(kind) and not pa.types.is_float32(kind):
         return found
-    return [_with_dicts(value, values.type) for value in found]
+    return [_with_dicts(value, kind) for value in found]
 
 
 def _with_dicts(value: Any, kind: Any) -> Any:
-    """Arrow gives a map as a list of pairs."""
+    """Arrow gives a map as a list of pairs, and a float32 of 0.1 as 0.10000000149."""
+    if value is not None and pa.types.is_float32(kind):
+        return float(str(np.float32(value)))
     if value is None or not pa.types.is_nested(kind):
         return value
     if pa.types.is_map(kind):

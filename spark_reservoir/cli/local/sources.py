@@ -18,8 +18,8 @@ from spark_reservoir.local import frames
 from spark_reservoir.local.population import Ints, NeedsSparkError
 from spark_reservoir.parquet.costs import MAX_POSITIONS
 
-# Rows that repeat are taken this many at a time.
-_TAKEN_ROWS = 2**17
+# Rows that repeat are taken about this much at a time.
+_TAKEN_BYTES = 2**24
 
 
 def open_source(
@@ -48,10 +48,12 @@ class Source:
     can_skip = False
     # Spark's description of each column, where the files have one.
     spark_fields: dict[str, Any]
+    # Arrow's metadata for the result.
+    notes: dict[bytes, bytes]
 
     def __init__(self, source: Input, keyed: list[tuple[str, str]], keeps_lines: bool) -> None:
         self._input, self._stamps = source, self._stamped(source)
-        self.spark_fields = {}
+        self.spark_fields, self.notes = {}, {}
         self.schema = self._open([name for _, name in keyed], keeps_lines)
         names = self.schema.names
         self._keys = sorted({_place(names, argument, name) for argument, name in keyed})
@@ -67,8 +69,7 @@ class Source:
         first = 0
         for table in self.batches():
             start, end = rows.searchsorted([first, first + len(table)])
-            for piece in np.array_split(rows[start:end], (end - start) // _TAKEN_ROWS + 1):
-                yield table.take(from_numbers(piece - first))
+            yield from _taken(table, rows[start:end] - first)
             first += len(table)
 
     def fetch(self, rows: Ints) -> Any:
@@ -144,7 +145,7 @@ class ParquetSource(Source):
             distinct, places = np.unique(rows, return_inverse=True)
             table = self._files.take(distinct)
             self._check_unchanged()
-            yield table.take(from_numbers(places))
+            yield from _taken(table, places)
 
     def uniform(self, n: int, seed: int) -> Any:
         if n > MAX_POSITIONS:
@@ -157,10 +158,16 @@ class ParquetSource(Source):
     def _open(self, key_names: list[str], keeps_lines: bool) -> Any:
         self._files = parquet_files.ParquetFiles(self._input.files)
         self.spark_fields = self._files.spark_fields
+        self.notes = self._files.pandas and frames.for_other_rows(self._files.pandas)
         return self._files.schema
 
     def _read(self, places: list[int]) -> Iterator[Any]:
         return self._files.batches(places)
+
+
+def _taken(table: Any, places: Ints) -> Iterator[Any]:
+    pieces = len(places) * table.nbytes // max(len(table), 1) // _TAKEN_BYTES + 1
+    return (table.take(from_numbers(piece)) for piece in np.array_split(places, pieces))
 
 
 def _place(names: list[str], argument: str, name: str, required: bool = True) -> int:

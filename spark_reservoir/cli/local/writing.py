@@ -3,7 +3,6 @@
 import gzip
 import json
 import sys
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from itertools import chain, islice, zip_longest
@@ -31,6 +30,7 @@ def write(output: Output, source: Source, counts: list[int], steps: Iterable[lis
     """Each step has a table for each output, and there is at least one. Returns a summary."""
     first = next(steps := iter(steps))
     steps, schema = chain([first], steps), first[0].schema
+    output.check_names(schema.names)
     with output.publishing(), ExitStack() as stack:
         if output.is_table:
             tops = (rendering.cells(table[: TABLE_ROWS + 1]) for (table,) in steps)
@@ -42,7 +42,9 @@ def write(output: Output, source: Source, counts: list[int], steps: Iterable[lis
                 sheets.check_size(place.name, count, len(schema))
                 sink = _sheet(place, schema.names, output.runtime.scratch)
             elif place and kind == "parquet":
-                sink = _parquet(place, _described(schema, source.spark_fields))
+                sink = _parquet(
+                    place, _described(schema.with_metadata(source.notes), source.spark_fields)
+                )
             else:
                 sink = _text(output, place, kind, schema.names)
             sinks.append(stack.enter_context(sink))
@@ -94,9 +96,6 @@ def _sheet(place: Destination, names: list[str], scratch: Path) -> Iterator[Sink
 def _parquet(place: Destination, schema: Any) -> Iterator[Sink]:
     import pyarrow.parquet as pq
 
-    for name, count in Counter(map(str.lower, schema.names)).items():
-        if count > 1:
-            raise ValueError(f"{count} columns are named {name!r}, which Parquet cannot hold")
     held: list[Any] = []
 
     def flush() -> None:
@@ -139,7 +138,6 @@ def _described(schema: Any, known: dict[str, Any]) -> Any:
 
     with suppress(KeyError):  # Spark has no such type
         fields = [known.get(each.name) or field(each) for each in schema]
-        return schema.with_metadata(
-            {SPARK_SCHEMA: json.dumps({"type": "struct", "fields": fields})}
-        )
+        described = json.dumps({"type": "struct", "fields": fields})
+        return schema.with_metadata({**(schema.metadata or {}), SPARK_SCHEMA: described})
     return schema

@@ -12,6 +12,9 @@ import click
 # Remedies that the library words for Python.
 _REWORDED = {
     "replace=True": "--replace",
+    "output_col=": "--output-col ",
+    "inclusion_col=": "--inclusion-col ",
+    "pass a Spark DataFrame; drop": "drop",
     "create one with SampleStore(...)": "create one with store update -n",
     "use SampleStore.open to adopt its settings": "leave out -n and the other settings",
     "is a dict of groups, but by is missing": "lists groups, but --by is missing",

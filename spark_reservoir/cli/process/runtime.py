@@ -35,6 +35,8 @@ class Runtime:
 
     @cached_property
     def spark(self) -> "SparkSession":
+        if self.launch.engine == "local":
+            raise ValueError("tables and remote files need Spark; drop --engine")
         from spark_reservoir.cli.spark.session import start
 
         self.progress.say("Starting Spark")

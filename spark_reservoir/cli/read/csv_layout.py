@@ -126,11 +126,18 @@ def _fitting(path: Path, skip: int, sep: str, reading: Reading) -> tuple[int, Ro
     titles = next((index for index, row in enumerate(rows) if len(row.cells) > 1), None)
     if titles is None or len({len(row.cells) for row in rows[titles:]}) > 1:
         return None
-    above = "".join(row.written for row in rows[:titles])
-    # A title needs a header and a row below it, or else it may be a header above a faulty row.
-    if titles and (not reading.header or set(above) & set(_SEPARATORS) or not rows[titles + 1 :]):
+    if titles and not (reading.header and _are_titles(rows[:titles], rows[titles:])):
         return None
     return titles, rows[titles]
+
+
+def _are_titles(above: list[Row], below: list[Row]) -> bool:
+    """They could also be the top of one column, whose later values hold the separator."""
+    header = below[0]
+    if set("".join(row.written for row in above)) & set(_SEPARATORS) or len(below) < 2:
+        return False
+    has_names = not any(re.match(r"\s|[-+]?[\d.]+$", cell) for cell in header.cells)
+    return header.start > above[-1].end or (has_names and " " in above[0].written.strip())
 
 
 def check_header(

@@ -7,6 +7,11 @@ import warnings
 LINE = "_spark_reservoir_line"
 # Spark's inference takes time in proportion to the square of the number of different keys.
 MAX_KEYS = 5_000
+# A number that a double may not hold. Programs print doubles with up to 19 digits.
+LONG_FRACTION = (
+    r"-?(?=\d++[.eE])(?:(?=[0.]*+(?:\d\.?){19,}[1-9])|(?=[\d.]++[eE][-+]?(?:3[1-9]\d|309|[4-9]\d\d|\d{4})))"
+    r"[-+.\deE]++"
+)
 
 
 def not_an_object(source: str, line: str) -> ValueError:

@@ -1,5 +1,6 @@
 """Standard input as a file. Only its top is saved, unless it must be read more than once."""
 
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -15,7 +16,9 @@ class Pipe:
         self.path = scratch / "standard input"
         self._rest: IO[bytes] | None = sys.stdin.buffer
         self._is_spent = False
-        self.path.write_bytes(self._rest.read(_TOP_BYTES) + self._rest.readline())
+        top = self._rest.read(_TOP_BYTES) + self._rest.readline()
+        self.path.write_bytes(top)
+        self.seems_json = re.match(rb'(\xef\xbb\xbf)?\s*\{\s*"', top) is not None
 
     def save(self) -> None:
         if rest := self.rest():

@@ -7,18 +7,20 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
-from spark_reservoir.cli.read.json_lines import MAX_KEYS, check_fields, given_twice, warn_of_keys
+from spark_reservoir.cli.read.json_lines import (
+    LONG_FRACTION,
+    MAX_KEYS,
+    check_fields,
+    given_twice,
+    warn_of_keys,
+)
 from spark_reservoir.spark.columns import nested_types
 
 _STRING = r'"(?:[^"\\]++|\\.)*+"'
 _KEY = r'"([^"]*+)(?<!\\)"\s*+:'
 _EMPTY_TEXT = r'([:,\[]\s*+)""(?=\s*[,}\]])'
-# A double holds any integer of 15 digits, and programs print doubles with up to 19.
+# A double holds any integer of 15 digits.
 _LONG_INTEGER = r"-?\d{16,}+(?![.eE])"
-_LONG_FRACTION = (
-    r"-?(?=\d++[.eE])(?:(?=[0.]*+(?:\d\.?){19,}[1-9])|(?=[\d.]++[eE][-+]?(?:3[1-9]\d|309|[4-9]\d\d|\d{4})))"
-    r"[-+.\deE]++"
-)
 
 
 def typed_fields(lines: DataFrame, source: str, keep_lines: bool) -> tuple[Column, T.StructType]:
@@ -26,7 +28,7 @@ def typed_fields(lines: DataFrame, source: str, keep_lines: bool) -> tuple[Colum
     text = F.col(lines.columns[0])
     # The first pattern is much quicker, and rules out most lines.
     has_long_number = text.rlike(r"\d(?:[\d.]{15}|[eE][-+]?\d{3})") & text.rlike(
-        rf"[:,\[]\s*+(?:{_LONG_INTEGER}|{_LONG_FRACTION})"
+        rf"[:,\[]\s*+(?:{_LONG_INTEGER}|{LONG_FRACTION})"
     )
     keys = F.regexp_extract_all(text, F.lit(_KEY), 1)
     # Most lines have the same keys, so few lists are left to explode. For a plain explode, Spark
@@ -37,7 +39,7 @@ def typed_fields(lines: DataFrame, source: str, keep_lines: bool) -> tuple[Colum
     if count > MAX_KEYS:
         return text, _top_fields_as_text(lines, source, keep_lines)
     if long:
-        text = _quoting(text, _LONG_FRACTION)
+        text = _quoting(text, LONG_FRACTION)
     schema = _infer(lines, text)
     if long and any(isinstance(kind, T.DoubleType) for kind in nested_types(schema)):
         schema = _doubles_to_text(schema, _infer(lines, _quoting(text, _LONG_INTEGER)))

@@ -15,6 +15,7 @@ from spark_reservoir.cli.write.terminal import TABLE_ROWS, print_table
 
 def write(output: Output, results: list[DataFrame], keeps_order: bool = False) -> str:
     """Write each result to its place, and return how many rows they have."""
+    output.check_names(results[0].columns)
     counts = [rows.count() for rows in results]
     with output.publishing():
         if not output.destinations:

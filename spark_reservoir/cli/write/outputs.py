@@ -1,6 +1,7 @@
 """Where results go, and in what formats. Either all files are written, or none."""
 
 import sys
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
@@ -54,6 +55,15 @@ class Output:
             quote = self._dialect.quote or '"'
             return replace(self._dialect, sep="\t" if kind == "tsv" else ",", quote=quote)
         return self._dialect
+
+    def check_names(self, names: list[str]) -> None:
+        for kind in {"jsonl", *COLUMNAR} & set(self.formats):
+            counts = Counter(names if kind == "jsonl" else map(str.lower, names))
+            for name in (name for name, count in counts.items() if count > 1):
+                raise ValueError(
+                    f"{counts[name]} columns are named {name!r}, which {kind} cannot hold; "
+                    "rename them, or write CSV"
+                )
 
     @contextmanager
     def publishing(self) -> Iterator[None]:
