@@ -55,6 +55,9 @@ def spark(tmp_path_factory):
         "spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("warehouse")),
     }.items():
         builder = builder.config(name, value)
+    if CONNECT:  # compiling costs more than tiny jobs, and the other legs test the compiled code
+        builder = builder.config("spark.sql.codegen.wholeStage", "false")
+        builder = builder.config("spark.sql.codegen.factoryMode", "NO_CODEGEN")
     session = builder.getOrCreate()
     yield session
     session.stop()

@@ -90,7 +90,7 @@ class FitOnSample(Wrapper):
         weight = find_number(dataset, "weightCol", given).column if given else F.lit(1)
         name, chance = given or _WEIGHT, F.col(quoted(design.inclusion_col or ""))
         drawn = sampling.draw(dataset, design, self.getSeed())
-        drawn = drawn.withColumn(name, (weight / chance).alias(name, metadata={_WEIGHT: True}))
+        drawn = drawn.withColumn(name, weight / chance).withMetadata(name, {_WEIGHT: True})
         model = estimator.fit(drawn, {last.weightCol: name})
         if given:
             if (

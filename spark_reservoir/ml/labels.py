@@ -86,8 +86,8 @@ def for_member(rows: DataFrame, estimator: Any, classes: int) -> tuple[DataFrame
     place = (
         label if len(seen) == classes else F.call_function("array_position", F.lit(seen), label) - 1
     )
-    numbered = place.cast("double").alias(name, metadata=nominal(max(len(seen), 2)))
-    return rows.withColumn(name, numbered), seen
+    numbered = rows.withColumn(name, place.cast("double"))
+    return numbered.withMetadata(name, nominal(max(len(seen), 2))), seen
 
 
 def nominal(classes: int) -> dict[str, Any]:

@@ -75,10 +75,11 @@ def test_a_saved_form_gives_the_clean_result(run, name, data, options):
 
 @pytest.mark.once
 def test_what_was_assumed_is_said(run):
-    Path("in.csv").write_text('Prices\n\nid;price\n1;2,5\n\n;\n2;"a\n\nb"\n')
+    Path("in.csv").write_text('Prices\n\nid;price\n1;2,5\n\n;\nTotal;"a\n\nb"\n')
     assert run("sample", "in.csv", "-n", 9, "--seed", 1).stderr.splitlines() == [
         f"Note: took ';' for the separator of {Path.cwd()}/in.csv",
         f"Note: took line 3 of {Path.cwd()}/in.csv for the header, and skipped the title above it",
+        f"Note: the last row of {Path.cwd()}/in.csv starts with 'Total', and counts as data",
         f"Note: skipped 2 blank rows of {Path.cwd()}/in.csv",
         "2 rows, seed 1",
     ]

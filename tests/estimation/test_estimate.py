@@ -156,7 +156,6 @@ def test_a_sample_without_one_error_still_has_an_upper_limit(spark):
     assert (found[1].low, found[2].high) == (0, 1)
 
 
-@once
 def test_nan_a_resample_and_a_cluster_with_two_chances_are_refused(spark):
     drawn = sr.sample(spark.range(99), 9, inclusion_col="p", seed=1)
     with pytest.raises(ValueError, match="meets NaN or infinity"):

@@ -6,6 +6,7 @@ regular. Any other block, and any that Arrow refuses, first goes through Python'
 
 import io
 import os
+import re
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -39,7 +40,7 @@ class _Block(NamedTuple):
 def read_rows(text: IO[str], layout: Layout, reading: Reading) -> Iterator[Any]:
     """Tables of the layout's width. `text` is the whole file."""
     pending: deque[Future[tuple[Any, int]]] = deque()
-    blocks, blank = _blocks(text, layout, reading), 0
+    blocks, blank, last = _blocks(text, layout, reading), 0, None
     with ThreadPoolExecutor(_THREADS) as threads:
         while True:
             for block in islice(blocks, 2 * _THREADS - len(pending)):
@@ -48,7 +49,10 @@ def read_rows(text: IO[str], layout: Layout, reading: Reading) -> Iterator[Any]:
                 break
             table, skipped = pending.popleft().result()
             blank += skipped
+            last = table.column(0)[-1].as_py() if len(table) else last
             yield table
+    if re.fullmatch(r"(?i) *(grand )?totals?:? *", last or ""):
+        note(f"the last row of {layout.path} starts with {last!r}, and counts as data")
     if blank:
         note(f"skipped {blank:,} blank row{'s' * (blank > 1)} of {layout.path}")
 

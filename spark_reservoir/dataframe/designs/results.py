@@ -1,7 +1,8 @@
 """The last step of every sample: from chosen units with helper columns to the caller's rows."""
 
-from pyspark.sql import DataFrame
+from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
+from pyspark.sql.types import StructField
 
 from spark_reservoir.core.design import Clusters
 from spark_reservoir.core.record import KEY, Record
@@ -19,11 +20,8 @@ def finished(call: Call, chosen: DataFrame) -> DataFrame:
     if clustered:
         wanted = {INCLUSION: design.inclusion_col, DRAW: design.draw_col}
         chosen = clusters.rows_of(call, chosen, [name for name in wanted if wanted[name]])
-    if design.repeats or design.oversample:  # an earlier draw's record no longer holds
-        for field in (field for field in population.rows.schema if KEY in field.metadata):
-            repeats = field.metadata | Record("repeats", [], [], None).as_metadata()
-            column = F.col(quoted(field.name)).alias(field.name, metadata=repeats)
-            chosen = chosen.withColumn(field.name, column)
+    if design.may_repeat and any(KEY in field.metadata for field in population.rows.schema):
+        chosen = chosen.select(*map(_marked_as_repeated, chosen.schema))
     if design.draw_col is not None:
         added.append(F.col(DRAW).alias(design.draw_col))
     if design.inclusion_col is not None:
@@ -32,6 +30,16 @@ def finished(call: Call, chosen: DataFrame) -> DataFrame:
         record = Record.of(design, _names(population.by), cluster, rows, call.given_seed)
         added.append(F.col(INCLUSION).alias(design.inclusion_col, metadata=record.as_metadata()))
     return without_helpers(chosen.select("*", *added) if added else chosen)
+
+
+def _marked_as_repeated(field: StructField) -> Column:
+    """An earlier draw's record no longer holds."""
+    column, record = F.col(quoted(field.name)), Record("repeats", [], [], None).as_metadata()
+    return (
+        column.alias(field.name, metadata=field.metadata | record)
+        if KEY in field.metadata
+        else column
+    )
 
 
 def _names(fields: list[Field]) -> list[str | None]:
