@@ -11,18 +11,21 @@ from spark_reservoir.local.population import Columns, Ints, numbered
 
 def ranked(groups: Ints, key: Any, tie: Ints) -> tuple[Ints, Ints]:
     """The rows in the order of group, key and tie, and the rank of each in its group, from 0."""
-    order = np.argsort(key)
-    if not np.diff(key[order]).all():
-        order = np.lexsort((tie, key))
-    if not groups.any():
-        return order, np.arange(len(order))
-    # With a row's place among the keys in its low bits, one sort of numbers orders both.
-    bits = len(order).bit_length()
-    both = np.sort(groups[order] << bits | np.arange(len(order)))
-    sizes = np.bincount(groups)
-    return order[both & (1 << bits) - 1], np.arange(len(order)) - np.repeat(
-        sizes.cumsum() - sizes, sizes
-    )
+    count, sizes = len(key), np.bincount(groups)
+    if not count:
+        return groups, groups
+    # Sorting plain numbers is several times as fast as `lexsort`. So each row becomes one number,
+    # made of its group, as much of its key as fits, and its index.
+    index_bits = count.bit_length()
+    key_bits = min(62 - index_bits - len(sizes).bit_length(), 50)
+    coarse = key - float(key.min())
+    coarse *= (2.0**key_bits - 1) / max(coarse.max(), 1e-100)
+    words = np.sort((groups << key_bits | coarse.astype(np.int64)) << index_bits | np.arange(count))
+    order, heads = words & (1 << index_bits) - 1, words >> index_bits
+    alike = np.flatnonzero(heads[1:] == heads[:-1])
+    rows = order[places := np.union1d(alike, alike + 1)]
+    order[places] = rows[np.lexsort((tie[rows], key[rows], groups[rows]))]
+    return order, np.arange(count) - np.repeat(sizes.cumsum() - sizes, sizes)
 
 
 def smallest(
@@ -30,9 +33,10 @@ def smallest(
 ) -> tuple[Ints, Ints]:
     """The same for only each group's quota of smallest keys, and never an infinite one."""
     likely = key < np.inf
-    if uniform:
-        # Sorting takes most of the time, so only keys that are likely to be wanted are sorted. A
-        # group that has too few of those has all of its keys sorted.
+    # Sorting takes most of the time, so only keys that are likely to be wanted are sorted.
+    if len(quotas) == 1 and quotas[0] < len(key):
+        likely &= key <= np.partition(key, quotas[0])[quotas[0]]
+    elif uniform:  # a group that has too few of those has all of its keys sorted
         sizes = np.maximum(np.bincount(groups, minlength=len(quotas)), 1)
         likely = key < ((quotas + 2 * np.sqrt(quotas) + 1) / sizes)[groups]
         short = np.bincount(groups[likely], minlength=len(quotas)) < np.minimum(quotas, sizes)

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 import spark_reservoir as sr
 from spark_reservoir.core.design import Design
-from spark_reservoir.local import frames, population, streaming
+from spark_reservoir.local import frames, population, ranking, streaming
 from tests.distributions import fits, successive_draws, uniform_subsets
 
 
@@ -146,3 +146,10 @@ def test_bins_and_missing_values_are_groups():
 def test_a_table_s_range_index_labels_no_other_row():
     table = pa.Table.from_pandas(pd.DataFrame({"x": range(5)}, pd.RangeIndex(5, name="uid")))
     assert sr.shuffle(table, seed=1).to_pandas().index.name is None
+
+
+@given(st.lists(st.tuples(st.integers(0, 3), st.sampled_from([-700, 0, 1e-30, 2e-30, 0.5, 1]))))
+def test_ranking_is_a_sort_by_group_key_and_tie(rows):
+    groups, key = (np.array([row[i] for row in rows], kind) for i, kind in enumerate([int, float]))
+    tie = -np.arange(len(rows))
+    assert list(ranking.ranked(groups, key, tie)[0]) == list(np.lexsort((tie, key, groups)))

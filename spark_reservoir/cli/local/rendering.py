@@ -17,6 +17,8 @@ from spark_reservoir.cli.read.json_lines import LINE
 from spark_reservoir.cli.read.text_files import texts
 from spark_reservoir.cli.write.dialects import ROW_LOST, Dialect
 
+_quoted = json.JSONEncoder(ensure_ascii=False).encode
+
 
 class Spelled(str):
     """A JSON number, as it was written."""
@@ -84,15 +86,27 @@ def json_lines(table: Any) -> bytes:
     """Lines that were kept go out as they came in, with any columns after them added."""
     names = table.column_names
     start = names.index(LINE) + 1 if LINE in names else 0
-    keys = [as_json(name) for name in names[start:]]
-    rows = zip(*map(_python, table.columns[start:]), strict=True)
-    fields = (",".join(map("{}:{}".format, keys, map(as_json, row))) for row in rows)
-    lines = table[LINE].to_pylist() if start else ["{}"] * len(table)
-    if keys:
-        opened = (line.rstrip()[:-1].rstrip() for line in lines)
-        pairs = zip(opened, fields, strict=True)
-        lines = [f"{line}{',' * (line.strip() != '{')}{added}}}" for line, added in pairs]
-    return "".join(f"{line}\n" for line in lines).encode()
+    empty, comma, brace, end = texts(["", ",", "{", "}\n"])
+    if start == len(names):
+        return _joined(pc.binary_join_element_wise(table[LINE], texts(["\n"])[0], empty))
+    keys = texts([f"{as_json(name)}:" for name in names[start:]])
+    pairs = zip(keys, map(_json_values, table.columns[start:]), strict=True)
+    fields = (pc.binary_join_element_wise(key, values, empty) for key, values in pairs)
+    opened = brace
+    if start:
+        opened = pc.replace_substring_regex(table[LINE], r"\s*\}\s*$", ",")
+        opened = pc.replace_substring_regex(opened, r"^(\s*\{),$", r"\1")
+    added = pc.binary_join_element_wise(*fields, comma)
+    return _joined(pc.binary_join_element_wise(opened, added, end, empty))
+
+
+def _json_values(values: Any) -> Any:
+    kind, (empty, mark, null) = values.type, texts(["", '"', "null"])
+    if pa.types.is_integer(kind):
+        return pc.coalesce(text(values), null)
+    if is_text(kind) and not pc.any(pc.match_substring_regex(values, r'["\\\x00-\x1f]')).as_py():
+        return pc.coalesce(pc.binary_join_element_wise(mark, text(values), mark, empty), null)
+    return texts(list(map(as_json, _python(values))))
 
 
 def as_json(value: Any) -> str:
@@ -106,7 +120,7 @@ def as_json(value: Any) -> str:
     if isinstance(value, Spelled | Decimal) or (isinstance(value, float) and isfinite(value)):
         return _cell(value)
     shown = b64encode(value).decode() if isinstance(value, bytes) else _cell(value)
-    return json.dumps(shown, ensure_ascii=False)
+    return _quoted(shown)
 
 
 def _cell(value: Any) -> str:
@@ -115,7 +129,7 @@ def _cell(value: Any) -> str:
     if isinstance(value, bytes):
         return value.hex().upper()
     if isinstance(value, float):
-        return json.dumps(value)
+        return repr(value) if isfinite(value) else json.dumps(value)
     if isinstance(value, datetime):
         value = value.astimezone(timezone.utc) if value.tzinfo else value
         digits = "nanoseconds" if getattr(value, "nanosecond", 0) else "microseconds"

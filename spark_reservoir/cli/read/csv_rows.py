@@ -24,7 +24,7 @@ from spark_reservoir.cli.process.failures import note
 from spark_reservoir.cli.read.csv_layout import TOP_ROWS, Layout, strict_rows
 from spark_reservoir.cli.read.text_files import texts
 
-BLOCK_CHARACTERS = 2**21
+BLOCK_CHARACTERS = 2**22
 _THREADS = min(os.cpu_count() or 1, 8)
 # A quoted value that is still open after this many more lines is left to the strict parser.
 _MORE_LINES = 1_000
