@@ -52,6 +52,11 @@ def offered(
         new = _with_stored_keys(select(Request(call, units, units.keyed(call.seed))))
         if not settings.id:
             return Offer(new, held, call.population.size)
+        if settings.is_plain:
+            # An id keeps its key, so these rows hold each resent id, or push its old row out.
+            latest.check_no_nulls(units)
+            kept = None if held is None else without_ids_of(held, new, settings)
+            return Offer(new, kept, call.population.size)
         known = new if held is None else new.unionByName(held, allowMissingColumns=True)
         ids = latest.offered_ids(call, units, known, call.plan.tasks_for(2 * manifest.rows))
         kept = None if held is None else _without(_keyed(held, settings), ids)

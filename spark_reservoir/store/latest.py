@@ -4,7 +4,7 @@ from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
-from spark_reservoir.core.faults import shown
+from spark_reservoir.core.faults import bad_id, shown
 from spark_reservoir.dataframe import keys, validity
 from spark_reservoir.dataframe.engine import Call
 from spark_reservoir.dataframe.keys import TIE
@@ -43,6 +43,12 @@ def one_row_each(call: Call, time_col: Column | None) -> Population:
             f"different rows of one batch; drop all but one, or {remedy}"
         )
     return population.holding(latest.drop(_MARK, _ORDER, _NTH, _DIFFERS))
+
+
+def check_no_nulls(batch: Population) -> None:
+    """Parquet's statistics answer this without a scan."""
+    for row in batch.rows.where(any_null(batch.ids)).select(*batch.ids).orderBy(*batch.ids).head(1):
+        raise bad_id(batch.id_names, list(row))
 
 
 def offered_ids(call: Call, batch: Population, known: DataFrame, tasks: int | None) -> DataFrame:

@@ -28,6 +28,22 @@ def test_a_plain_store_holds_the_sample_of_the_latest_rows(spark, path, tmp_path
 
 
 @once
+def test_a_plain_store_keeps_no_old_row_of_a_large_batch(spark, path, monkeypatch):
+    monkeypatch.setattr(validity, "CHECKED_IDS", 0)
+    store = sr.SampleStore(spark, path, 20, id="id", seed=7)
+    store.update(rows(spark, 0, 60, 1), 0)
+    # Most held ids are resent, and most of those are not among the batch's best.
+    resent = rows(spark, 10, 200, 2)
+    store.update(resent, 1)
+    expected = sr.sample(rows(spark, 0, 10, 1).union(resent), 20, id="id", seed=7)
+    assert sorted(store.sample().collect()) == sorted(expected.collect())
+    with pytest.raises(ValueError, match="'id' holds null"):
+        store.update(rows(spark, 0, 9000, 3).selectExpr("version", "nullif(id, 5) id"), 2)
+    with pytest.raises(ValueError, match="in different rows of one batch"):
+        store.update(resent.union(rows(spark, 10, 200, 3)), 2)
+
+
+@once
 def test_rows_that_change_groups_leave_no_gap_for_new_ones_to_rush_into(spark, path):
     df = trials(spark, 400, [1] * 120)
     store = sr.SampleStore(spark, path, 10, by="g", weight="w", id="id", seed=1)
