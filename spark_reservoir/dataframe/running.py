@@ -23,6 +23,8 @@ TOTAL = helper("total")  # of the group
 START, END = helper("start"), helper("end")  # the running total before and after a cell or a row
 
 _MAX_CELLS = 2**20
+# Every task adds up every cell, so one costs as much as sorting this many rows (on 18 million).
+_CELL_COST = 25
 
 
 @dataclass(frozen=True)
@@ -36,9 +38,10 @@ class Running:
     def of(cls, rows: DataFrame, groups: list[str], work: int, pins: Pins) -> "Running":
         """`rows` have UNIFORM and AMOUNT. `work` is the largest group's size times its points.
 
-        Sorting the cells and sorting the rows of the cells that hold a point then cost the same.
+        Adding up the cells and sorting the rows of those that hold a point then cost the same.
         """
-        cell = f"floor({UNIFORM} * {literal(min(isqrt(work) + 1, _MAX_CELLS))})"
+        count = min(isqrt(work // _CELL_COST) + 2, _MAX_CELLS)
+        cell = f"floor({UNIFORM} * {literal(count)})"
         cells = histogram(extended(rows, {CELL: cell}), groups, [CELL], f"sum({AMOUNT})")
         total = f"sum({ROWS}) OVER ({within(groups, CELL)})"
         cells = extended(cells, {START: BEFORE, END: f"{BEFORE} + {ROWS}", TOTAL: total})
