@@ -26,9 +26,9 @@ def run(bench, data):
             target,
         )
     for by, groups, n, target in [
-        ("l_shipmode", 7, 1000, 8),
-        ("l_suppkey", 30_000, 5, 3),
-        ("l_partkey", 600_000, 2, 1),
+        ("l_shipmode", 7, 1000, 10),
+        ("l_suppkey", 30_000, 5, 5),
+        ("l_partkey", 600_000, 2, 2),
     ]:
         others = {"window": lambda by=by, n=n: read(peers.window(df, by, n))}
         if groups == 7:
@@ -43,7 +43,7 @@ def run(bench, data):
         "weighted, n = 1,000",
         lambda: read(sr.sample(df, 1000, weight="l_extendedprice")),
         {"sort": lambda: read(peers.sort(df, 1000, peers.weighted_key(F.col("l_extendedprice"))))},
-        {"sort": 2},
+        {"sort": 3},
     )
     bench.compare(
         "by id, n = 1,000",
