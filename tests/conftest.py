@@ -11,7 +11,13 @@ from hypothesis import HealthCheck, settings
 
 pytest_plugins = ["tests.plans", "tests.routes"]
 
-CONNECT = os.environ.get("SPARK_TEST_MODE") == "connect"
+MODE = os.environ.get("SPARK_TEST_MODE")
+CONNECT = MODE == "connect"
+# Compiling a query's code costs more than running a tiny job without it.
+INTERPRETED = {
+    "spark.sql.codegen.wholeStage": "false",
+    "spark.sql.codegen.factoryMode": "NO_CODEGEN",
+}
 
 os.environ["PYSPARK_PYTHON"] = sys.executable
 os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
@@ -51,16 +57,33 @@ def spark(tmp_path_factory):
         "spark.log.level": "FATAL",
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
+        "spark.broadcast.compress": "false",
+        "spark.shuffle.compress": "false",
+        "spark.sql.codegen.cache.maxEntries": "1000",
         "spark.sql.shuffle.partitions": "3",
+        "spark.sql.ui.explainMode": "simple",
         "spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("warehouse")),
+        **(INTERPRETED if CONNECT else {}),
     }.items():
         builder = builder.config(name, value)
-    if CONNECT:  # compiling costs more than tiny jobs, and the other legs test the compiled code
-        builder = builder.config("spark.sql.codegen.wholeStage", "false")
-        builder = builder.config("spark.sql.codegen.factoryMode", "NO_CODEGEN")
     session = builder.getOrCreate()
     yield session
     session.stop()
+
+
+@pytest.fixture(autouse=True)
+def interpreted(request):
+    """Tests marked `once` run without compiled code, unless they or the mode ask for it."""
+    marks = {mark.name for mark in request.node.iter_markers()} & {"once", "compiled", "slow"}
+    if MODE or marks != {"once"} or "spark" not in request.fixturenames:
+        yield
+        return
+    conf = request.getfixturevalue("spark").conf
+    for name, value in INTERPRETED.items():
+        conf.set(name, value)
+    yield
+    for name in INTERPRETED:
+        conf.unset(name)
 
 
 @pytest.fixture(scope="session")

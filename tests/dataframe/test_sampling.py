@@ -51,6 +51,7 @@ def test_every_subset_is_equally_likely(spark):
 
 @pytest.mark.once
 @pytest.mark.parametrize("n", [2000, 30_000])
+@pytest.mark.compiled
 def test_positions_in_long_uneven_partitions_are_uniform(spark, n):
     df = spark.range(0, 900_000, 1, 1).union(spark.range(900_000, 1_000_000, 1, 4))
     assert fits([i // 50_000 for i in ids(sr.sample(df, n, seed=0))], equally_likely(range(20)))

@@ -92,6 +92,7 @@ def assert_agree(design, table, df, seed):
     seed=st.integers(),
 )
 @pytest.mark.parametrize("design", DESIGNS)
+@pytest.mark.compiled
 def test_both_engines_choose_the_same_rows(spark, use_plan, design, kinds, groups, plan, seed):
     use_plan(plan)
     assert_agree(design, *tables(spark, kinds, groups, Random(seed)), seed)

@@ -118,6 +118,7 @@ def test_a_grid_reaches_the_estimator_and_the_tuner_is_saved(binary, tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.compiled
 def test_a_hundred_members_score_in_the_jvm(binary, capsys):
     stage = BaggingClassifier(estimator=NaiveBayes(), numEstimators=100, strategy=2)
     scored = stage.fit(binary).transform(binary)
