@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Literal, cast
 
 from spark_reservoir.core.checks import check_share
-from spark_reservoir.core.design import Design
+from spark_reservoir.core.designs.design import Design
 from spark_reservoir.core.seeds import resolve_seed
 from spark_reservoir.engines import ColumnOrName, Columns, Frame, engine_for
 

@@ -4,7 +4,7 @@ import csv
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from spark_reservoir.core.design import Design
+from spark_reservoir.core.designs.design import Design
 
 # The options that name a column of numbers, and how text must spell one. A cast would also take 3d.
 NUMBERS = {"weight", "pps", "cost"}

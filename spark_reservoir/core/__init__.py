@@ -1,1 +1,1 @@
-"""Reservoirs, merges, rounding, seeds and argument checks. Nothing here imports PySpark."""
+"""Reservoirs, merges, seeds and argument checks. Nothing here imports PySpark."""

@@ -5,9 +5,9 @@ from typing import Any
 
 from pyspark.sql import DataFrame
 
-from spark_reservoir.core.allocation import Parts, Ranges, RowShares
 from spark_reservoir.core.checks import check_new_name
-from spark_reservoir.core.design import Design
+from spark_reservoir.core.designs.allocation import Parts, Ranges, RowShares
+from spark_reservoir.core.designs.design import Design
 from spark_reservoir.dataframe import engine
 from spark_reservoir.dataframe.designs import budget, pps, replacement, sample
 from spark_reservoir.dataframe.designs import shuffle as by_key

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from pyspark.sql import DataFrame
 
-from spark_reservoir.core.design import Design
+from spark_reservoir.core.designs.design import Design
 from spark_reservoir.dataframe import planner
 from spark_reservoir.dataframe.facts import InputFacts
 from spark_reservoir.dataframe.fetching import Fetcher, NeedsScanError

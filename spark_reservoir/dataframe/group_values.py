@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from pyspark.sql import types as T
 
-from spark_reservoir.core import faults
+from spark_reservoir.core.designs import faults
 from spark_reservoir.dataframe.population import Population
 from spark_reservoir.spark.columns import helper
 from spark_reservoir.spark.lookups import Lookup

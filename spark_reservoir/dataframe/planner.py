@@ -5,8 +5,8 @@ from enum import Enum
 from math import inf
 from typing import Protocol
 
-from spark_reservoir.core.allocation import Each, Parts
-from spark_reservoir.core.design import Clusters, Decayed, Design
+from spark_reservoir.core.designs.allocation import Each, Parts
+from spark_reservoir.core.designs.design import Clusters, Decayed, Design
 from spark_reservoir.parquet.costs import CODEGEN_FIELDS, MAX_POSITIONS
 
 # Each limit ends with how many times longer its job took without the shortcut, on two cores.

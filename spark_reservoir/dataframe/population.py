@@ -8,9 +8,9 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
-from spark_reservoir.core.allocation import Budget
 from spark_reservoir.core.checks import check_new_name
-from spark_reservoir.core.design import Clusters, Decayed, Design, Ids, Positions, Weighted
+from spark_reservoir.core.designs.allocation import Budget
+from spark_reservoir.core.designs.design import Clusters, Decayed, Design, Ids, Positions, Weighted
 from spark_reservoir.dataframe import keys
 from spark_reservoir.dataframe.facts import InputFacts
 from spark_reservoir.spark.columns import (

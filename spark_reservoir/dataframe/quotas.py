@@ -8,8 +8,8 @@ import pyarrow as pa
 from pyspark.sql import DataFrame, Row
 from pyspark.sql import types as T
 
-from spark_reservoir.core import faults, scores
-from spark_reservoir.core.allocation import (
+from spark_reservoir.core.designs import faults, scores
+from spark_reservoir.core.designs.allocation import (
     Balanced,
     Computed,
     Each,

@@ -11,7 +11,14 @@ from functools import cache
 
 from pyspark.sql import DataFrame
 
-from spark_reservoir.core.evenness import BINS, BUCKETS, EQUAL_BINS, FINEST, is_even, unused_seed
+from spark_reservoir.core.designs.evenness import (
+    BINS,
+    BUCKETS,
+    EQUAL_BINS,
+    FINEST,
+    is_even,
+    unused_seed,
+)
 from spark_reservoir.dataframe.population import Population
 from spark_reservoir.spark.columns import aliased, extended, helper
 from spark_reservoir.spark.lookups import Lookup

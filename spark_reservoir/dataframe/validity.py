@@ -6,7 +6,7 @@ from typing import Any
 from pyspark.sql import DataFrame, Row
 from pyspark.sql import functions as F
 
-from spark_reservoir.core import faults
+from spark_reservoir.core.designs import faults
 from spark_reservoir.dataframe.keys import KEY, TIE, is_good_weight
 from spark_reservoir.dataframe.planner import Plan
 from spark_reservoir.dataframe.population import WEIGHT, Population

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from pyspark.sql import DataFrame
 
-from spark_reservoir.core.record import KEY, Record
+from spark_reservoir.core.designs.record import KEY, Record
 from spark_reservoir.spark.columns import Field, find_comparable_fields, find_number
 
 

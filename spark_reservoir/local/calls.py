@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from spark_reservoir.core.allocation import Listed, Parts
 from spark_reservoir.core.checks import check_new_name
-from spark_reservoir.core.design import Clusters, Design
-from spark_reservoir.core.record import Record
+from spark_reservoir.core.designs.allocation import Listed, Parts
+from spark_reservoir.core.designs.design import Clusters, Design
+from spark_reservoir.core.designs.record import Record
 from spark_reservoir.local import frames, samples, splits
 from spark_reservoir.local.population import NeedsSparkError, Population
 

@@ -8,10 +8,10 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_reservoir.core import faults
 from spark_reservoir.core.batches import from_numbers, take_rows
 from spark_reservoir.core.checks import describe
-from spark_reservoir.core.record import Record
+from spark_reservoir.core.designs import faults
+from spark_reservoir.core.designs.record import Record
 
 
 def is_local(df: object) -> bool:

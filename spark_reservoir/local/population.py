@@ -9,10 +9,10 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from spark_reservoir.core import faults
 from spark_reservoir.core.batches import from_numbers
 from spark_reservoir.core.checks import is_column
-from spark_reservoir.core.design import Clusters, Design, Positions, Weighted
+from spark_reservoir.core.designs import faults
+from spark_reservoir.core.designs.design import Clusters, Design, Positions, Weighted
 from spark_reservoir.local import keys, xxh64
 from spark_reservoir.local.keys import Floats
 from spark_reservoir.local.xxh64 import Words

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from spark_reservoir.core import faults, scores
-from spark_reservoir.core.allocation import (
+from spark_reservoir.core.designs import faults, scores
+from spark_reservoir.core.designs.allocation import (
     Balanced,
     Each,
     Listed,

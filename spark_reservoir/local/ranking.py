@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from spark_reservoir.core import faults
+from spark_reservoir.core.designs import faults
 from spark_reservoir.local.keys import Floats
 from spark_reservoir.local.population import Columns, Ints, numbered
 

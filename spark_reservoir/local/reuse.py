@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from spark_reservoir.core import evenness
-from spark_reservoir.core.design import Ids
-from spark_reservoir.core.evenness import BINS, BUCKETS, EDGES
+from spark_reservoir.core.designs import evenness
+from spark_reservoir.core.designs.design import Ids
+from spark_reservoir.core.designs.evenness import BINS, BUCKETS, EDGES
 from spark_reservoir.local import keys
 from spark_reservoir.local.keys import Floats
 from spark_reservoir.local.population import Ints, Population, numbered

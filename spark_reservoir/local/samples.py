@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from spark_reservoir.core import arrivals, faults
-from spark_reservoir.core.allocation import check_repeated
-from spark_reservoir.core.design import Clusters, Ids
+from spark_reservoir.core.designs import arrivals, faults
+from spark_reservoir.core.designs.allocation import check_repeated
+from spark_reservoir.core.designs.design import Clusters, Ids
 from spark_reservoir.core.seeds import derive_seed
 from spark_reservoir.local import keys, xxh64
 from spark_reservoir.local.population import Ints, NeedsSparkError, Population, numbered

@@ -6,11 +6,11 @@ from itertools import accumulate
 
 import numpy as np
 
-from spark_reservoir.core import evenness, faults, placement
-from spark_reservoir.core.allocation import Parts, Ranges, RowShares
 from spark_reservoir.core.batches import from_numbers
-from spark_reservoir.core.design import Ids
-from spark_reservoir.core.rounding import round_parts
+from spark_reservoir.core.designs import evenness, faults, placement
+from spark_reservoir.core.designs.allocation import Parts, Ranges, RowShares
+from spark_reservoir.core.designs.design import Ids
+from spark_reservoir.core.designs.rounding import round_parts
 from spark_reservoir.core.seeds import derive_seed
 from spark_reservoir.local import keys, xxh64
 from spark_reservoir.local.keys import Floats

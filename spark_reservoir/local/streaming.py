@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from spark_reservoir.core.allocation import Each
 from spark_reservoir.core.batches import from_numbers
-from spark_reservoir.core.design import Clusters, Design
+from spark_reservoir.core.designs.allocation import Each
+from spark_reservoir.core.designs.design import Clusters, Design
 from spark_reservoir.local.keys import Floats
 from spark_reservoir.local.population import Columns, Finder, Ints, Population, numbered
 from spark_reservoir.local.ranking import check_ids, smallest

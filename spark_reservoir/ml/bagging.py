@@ -12,7 +12,7 @@ from pyspark.ml.param import TypeConverters
 from pyspark.sql import DataFrame
 
 from spark_reservoir.core.checks import check_size
-from spark_reservoir.core.design import Design
+from spark_reservoir.core.designs.design import Design
 from spark_reservoir.core.seeds import derive_seed
 from spark_reservoir.dataframe import engine
 from spark_reservoir.dataframe.calls import method_for

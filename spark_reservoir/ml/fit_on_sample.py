@@ -11,7 +11,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from spark_reservoir import sampling
-from spark_reservoir.core.design import Design
+from spark_reservoir.core.designs.design import Design
 from spark_reservoir.ml.stage import accessors, param, value_of
 from spark_reservoir.ml.wrapper import Wrapper
 from spark_reservoir.spark.columns import find_number, quoted

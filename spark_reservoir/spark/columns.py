@@ -10,8 +10,8 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
-from spark_reservoir.core import faults
 from spark_reservoir.core.checks import describe
+from spark_reservoir.core.designs import faults
 from spark_reservoir.spark.session import is_connect
 from spark_reservoir.spark.sql import Sql
 

@@ -8,9 +8,9 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
-from spark_reservoir.core import faults
-from spark_reservoir.core.allocation import Each
-from spark_reservoir.core.design import Decayed, Design, Ids, Positions, Uniform, Weighted
+from spark_reservoir.core.designs import faults
+from spark_reservoir.core.designs.allocation import Each
+from spark_reservoir.core.designs.design import Decayed, Design, Ids, Positions, Uniform, Weighted
 from spark_reservoir.core.seeds import derive_seed
 from spark_reservoir.dataframe import engine, validity
 from spark_reservoir.dataframe.keys import TIE

@@ -4,7 +4,7 @@ from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
-from spark_reservoir.core.faults import bad_id, shown
+from spark_reservoir.core.designs.faults import bad_id, shown
 from spark_reservoir.dataframe import keys, validity
 from spark_reservoir.dataframe.engine import Call
 from spark_reservoir.dataframe.keys import TIE

@@ -8,7 +8,7 @@ from pyspark.sql import functions as F
 from scipy.stats import chi2_contingency
 
 import spark_reservoir as sr
-from spark_reservoir.core.evenness import EDGES
+from spark_reservoir.core.designs.evenness import EDGES
 from spark_reservoir.dataframe import reuse
 from tests.dataframe.tables import ids, outcomes, sizes, trials
 from tests.distributions import LEVEL, equally_likely, fits

@@ -1,6 +1,6 @@
 import pytest
 
-from spark_reservoir.core.design import Design
+from spark_reservoir.core.designs.design import Design
 from spark_reservoir.dataframe.keys import KEY, TIE
 from spark_reservoir.dataframe.plans.cutoffs import Cutoffs, in_bands
 from spark_reservoir.dataframe.population import Population

@@ -8,7 +8,7 @@ from math import prod
 
 import pytest
 
-from spark_reservoir.core.design import Design
+from spark_reservoir.core.designs.design import Design
 from spark_reservoir.dataframe import engine, planner
 from spark_reservoir.dataframe.calls import method_for
 from spark_reservoir.dataframe.designs import members

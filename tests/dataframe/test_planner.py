@@ -4,8 +4,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from spark_reservoir.core.allocation import Each
-from spark_reservoir.core.design import Decayed, Design
+from spark_reservoir.core.designs.allocation import Each
+from spark_reservoir.core.designs.design import Decayed, Design
 from spark_reservoir.dataframe.planner import Plan, choose
 
 pytestmark = pytest.mark.once

@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 
 import spark_reservoir as sr
-from spark_reservoir.core import placement
+from spark_reservoir.core.designs import placement
 from tests.dataframe.tables import ids
 
 BY_ROWS = {"by": "fraud", "cluster": "user", "unit": "rows", "seed": 1}

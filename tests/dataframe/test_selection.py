@@ -6,7 +6,7 @@ import pytest
 from pyspark.sql import functions as F
 
 import spark_reservoir as sr
-from spark_reservoir.core.design import Design
+from spark_reservoir.core.designs.design import Design
 from spark_reservoir.dataframe import engine, planner
 from spark_reservoir.dataframe.census import Census
 from spark_reservoir.dataframe.keys import KEY, TIE, UNIFORM

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import spark_reservoir as sr
-from spark_reservoir.core import placement
+from spark_reservoir.core.designs import placement
 from spark_reservoir.local import keys
 from spark_reservoir.spark.arrow import from_arrow
 from tests.plans import PLANS

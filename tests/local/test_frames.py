@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import spark_reservoir as sr
-from spark_reservoir.core.design import Design
+from spark_reservoir.core.designs.design import Design
 from spark_reservoir.local import frames, population, ranking, streaming
 from tests.distributions import fits, successive_draws, uniform_subsets
 

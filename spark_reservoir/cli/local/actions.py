@@ -20,7 +20,7 @@ from spark_reservoir.cli.read.inputs import Input
 from spark_reservoir.cli.write.outputs import Output
 from spark_reservoir.core.batches import from_numbers
 from spark_reservoir.core.checks import check_new_name
-from spark_reservoir.core.design import Design
+from spark_reservoir.core.designs.design import Design
 from spark_reservoir.local import frames, samples, splits, streaming
 from spark_reservoir.local.calls import record_of
 from spark_reservoir.local.population import Finder, NeedsSparkError, Population

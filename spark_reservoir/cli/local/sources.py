@@ -11,8 +11,8 @@ from spark_reservoir.cli.local import json_values, parquet_files
 from spark_reservoir.cli.read.inputs import Input
 from spark_reservoir.cli.read.json_lines import LINE
 from spark_reservoir.cli.write.outputs import Output
-from spark_reservoir.core import faults
 from spark_reservoir.core.batches import from_numbers
+from spark_reservoir.core.designs import faults
 from spark_reservoir.core.merge import draw_in_order
 from spark_reservoir.local import frames
 from spark_reservoir.local.population import Ints, NeedsSparkError

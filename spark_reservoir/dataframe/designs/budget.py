@@ -10,8 +10,8 @@ from math import inf
 
 from pyspark.sql import DataFrame, Row
 
-from spark_reservoir.core.allocation import Budget, check_repeated
-from spark_reservoir.core.faults import shown
+from spark_reservoir.core.designs.allocation import Budget, check_repeated
+from spark_reservoir.core.designs.faults import shown
 from spark_reservoir.core.seeds import derive_seed
 from spark_reservoir.dataframe import validity
 from spark_reservoir.dataframe.census import MASS, SIZE, Census

@@ -5,8 +5,8 @@ from dataclasses import replace
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from spark_reservoir.core import faults
-from spark_reservoir.core.design import Clusters
+from spark_reservoir.core.designs import faults
+from spark_reservoir.core.designs.design import Clusters
 from spark_reservoir.dataframe.census import SCORE
 from spark_reservoir.dataframe.engine import Call
 from spark_reservoir.dataframe.population import WEIGHT, Population

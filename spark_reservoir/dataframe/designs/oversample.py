@@ -5,7 +5,7 @@ from dataclasses import replace
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from spark_reservoir.core.allocation import check_repeated
+from spark_reservoir.core.designs.allocation import check_repeated
 from spark_reservoir.dataframe.census import SIZE
 from spark_reservoir.dataframe.plans.request import Request
 from spark_reservoir.dataframe.plans.selection import select

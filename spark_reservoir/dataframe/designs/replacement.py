@@ -8,8 +8,8 @@ are set to give each group a few more arrivals than its quota.
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from spark_reservoir.core.allocation import check_repeated
-from spark_reservoir.core.arrivals import POISSON_CDF, UNCHECKED, checked_confidence
+from spark_reservoir.core.designs.allocation import check_repeated
+from spark_reservoir.core.designs.arrivals import POISSON_CDF, UNCHECKED, checked_confidence
 from spark_reservoir.core.seeds import derive_seed
 from spark_reservoir.dataframe.census import MASS, SHRUNK_MASS, SIZE, WEIGHT_SHARE
 from spark_reservoir.dataframe.designs import clusters

@@ -4,8 +4,8 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.types import StructField
 
-from spark_reservoir.core.design import Clusters
-from spark_reservoir.core.record import KEY, Record
+from spark_reservoir.core.designs.design import Clusters
+from spark_reservoir.core.designs.record import KEY, Record
 from spark_reservoir.dataframe.designs import clusters
 from spark_reservoir.dataframe.engine import Call
 from spark_reservoir.spark.columns import Field, helper, quoted, without_helpers

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from spark_reservoir.core import arrivals
+from spark_reservoir.core.designs import arrivals
 from spark_reservoir.spark.sql import Sql, literal
 
 

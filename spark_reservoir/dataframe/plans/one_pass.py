@@ -1,6 +1,6 @@
 """One pass: sort what passes a filter that needs no count."""
 
-from spark_reservoir.core.arrivals import UNCHECKED
+from spark_reservoir.core.designs.arrivals import UNCHECKED
 from spark_reservoir.dataframe.keys import POSITION, UNIFORM
 from spark_reservoir.dataframe.plans.bounds import bound
 from spark_reservoir.dataframe.plans.request import Picked, Request

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from pyspark.sql import DataFrame
 
-from spark_reservoir.core.allocation import Each
+from spark_reservoir.core.designs.allocation import Each
 from spark_reservoir.dataframe.census import Census
 from spark_reservoir.dataframe.engine import Call
 from spark_reservoir.dataframe.plans.ranking import smallest_by_sorting

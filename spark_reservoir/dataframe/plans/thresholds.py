@@ -9,7 +9,7 @@ from math import inf
 
 from pyspark.sql import DataFrame
 
-from spark_reservoir.core.arrivals import checked_confidence
+from spark_reservoir.core.designs.arrivals import checked_confidence
 from spark_reservoir.dataframe.census import MASS, SIZE, SQUARES
 from spark_reservoir.dataframe.keys import KEY, UNIFORM, is_good_weight
 from spark_reservoir.dataframe.plans import exact

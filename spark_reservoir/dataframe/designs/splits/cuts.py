@@ -6,11 +6,11 @@ from itertools import accumulate
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from spark_reservoir.core import faults
-from spark_reservoir.core.allocation import Parts
-from spark_reservoir.core.design import Clusters
-from spark_reservoir.core.evenness import MIN_TESTED_GROUPS
-from spark_reservoir.core.rounding import round_parts
+from spark_reservoir.core.designs import faults
+from spark_reservoir.core.designs.allocation import Parts
+from spark_reservoir.core.designs.design import Clusters
+from spark_reservoir.core.designs.evenness import MIN_TESTED_GROUPS
+from spark_reservoir.core.designs.rounding import round_parts
 from spark_reservoir.core.seeds import derive_seed
 from spark_reservoir.dataframe import planner, validity
 from spark_reservoir.dataframe.census import DEALT, SIZE, Census

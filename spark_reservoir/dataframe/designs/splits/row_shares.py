@@ -9,8 +9,8 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import types as T
 
-from spark_reservoir.core import faults, placement
-from spark_reservoir.core.allocation import Parts
+from spark_reservoir.core.designs import faults, placement
+from spark_reservoir.core.designs.allocation import Parts
 from spark_reservoir.core.seeds import derive_seed
 from spark_reservoir.dataframe.designs.splits.parts import (
     PART,

@@ -2,9 +2,9 @@
 
 from pyspark.sql import DataFrame
 
-from spark_reservoir.core import faults
-from spark_reservoir.core.allocation import Parts
-from spark_reservoir.core.evenness import fits_shares
+from spark_reservoir.core.designs import faults
+from spark_reservoir.core.designs.allocation import Parts
+from spark_reservoir.core.designs.evenness import fits_shares
 from spark_reservoir.dataframe import validity
 from spark_reservoir.dataframe.designs.splits.parts import PART, Numbered, by_range, lasting_input
 from spark_reservoir.dataframe.engine import Call

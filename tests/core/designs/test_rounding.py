@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spark_reservoir.core.rounding import controlled_rounding, largest_remainder
+from spark_reservoir.core.designs.rounding import controlled_rounding, largest_remainder
 from tests.distributions import fits
 
 pytestmark = pytest.mark.once

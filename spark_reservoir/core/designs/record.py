@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
-from spark_reservoir.core.design import Design
+from spark_reservoir.core.designs.design import Design
 
 KEY, FORMAT = "spark_reservoir", 1
 

@@ -3,7 +3,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from spark_reservoir.core.evenness import EDGES, is_even
+from spark_reservoir.core.designs.evenness import EDGES, is_even
 
 pytestmark = pytest.mark.once
 

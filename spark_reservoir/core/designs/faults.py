@@ -4,8 +4,8 @@ import warnings
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from spark_reservoir.core.allocation import Parts
-from spark_reservoir.core.design import Design, Weighted
+from spark_reservoir.core.designs.allocation import Parts
+from spark_reservoir.core.designs.design import Design, Weighted
 
 WEIGHT_REMEDY = "weights must be finite and 0 or more; filter such rows out, or give them 0"
 ID_REMEDY = "ids must be unique and not null; to keep rows that share a value together, use cluster"

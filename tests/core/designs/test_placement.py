@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from spark_reservoir.core.placement import Cells, place
+from spark_reservoir.core.designs.placement import Cells, place
 from tests.distributions import fits
 
 pytestmark = pytest.mark.once

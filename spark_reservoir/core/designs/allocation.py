@@ -7,7 +7,7 @@ from math import ceil, floor
 from random import Random
 from typing import Any
 
-from spark_reservoir.core.rounding import round_half_up
+from spark_reservoir.core.designs.rounding import round_half_up
 from spark_reservoir.core.seeds import derive_seed
 
 # More rows than any table has, with room left in a long to add to it.

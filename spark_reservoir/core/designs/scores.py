@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from spark_reservoir.core.allocation import ALL, Computed, Scored
+from spark_reservoir.core.designs.allocation import ALL, Computed, Scored
 
 Ints = NDArray[np.int64]
 Floats = NDArray[np.floating[Any]]

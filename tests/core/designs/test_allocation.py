@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spark_reservoir.core.allocation import Rows, Share, listed_quota, share_out
-from spark_reservoir.core.rounding import largest_remainder
+from spark_reservoir.core.designs.allocation import Rows, Share, listed_quota, share_out
+from spark_reservoir.core.designs.rounding import largest_remainder
 from tests.distributions import fits
 
 pytestmark = pytest.mark.once

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any, Literal
 
-from spark_reservoir.core import arguments
-from spark_reservoir.core.allocation import (
+from spark_reservoir.core.checks import check_flag, is_column
+from spark_reservoir.core.designs import arguments
+from spark_reservoir.core.designs.allocation import (
     ALL,
     Balanced,
     Budget,
@@ -19,7 +20,6 @@ from spark_reservoir.core.allocation import (
     RowShares,
     Scored,
 )
-from spark_reservoir.core.checks import check_flag, is_column
 from spark_reservoir.core.seeds import derive_seed
 
 # Columns as the caller named them. Only an engine can look them up.

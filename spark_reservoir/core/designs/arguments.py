@@ -4,7 +4,8 @@ from collections.abc import Iterable, Mapping
 from fractions import Fraction
 from typing import Any
 
-from spark_reservoir.core.allocation import (
+from spark_reservoir.core.checks import check_share, check_size, describe, is_column
+from spark_reservoir.core.designs.allocation import (
     ALL,
     Amount,
     Balanced,
@@ -18,7 +19,6 @@ from spark_reservoir.core.allocation import (
     Scored,
     Share,
 )
-from spark_reservoir.core.checks import check_share, check_size, describe, is_column
 
 # Every group carries a cut-off for each part.
 MAX_PARTS = 1_000

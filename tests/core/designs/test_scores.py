@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spark_reservoir.core.allocation import Rows, Scored
-from spark_reservoir.core.scores import bounded_shares, quotas_for, round_at_random
+from spark_reservoir.core.designs.allocation import Rows, Scored
+from spark_reservoir.core.designs.scores import bounded_shares, quotas_for, round_at_random
 from tests.distributions import fits
 
 pytestmark = pytest.mark.once

@@ -1,0 +1,1 @@
+"""`Design`, and the arithmetic and messages that both engines for tables share."""
