@@ -29,6 +29,7 @@ def prefixes(costs, budget, skipping=False):
     return dict(exact)
 
 
+@pytest.mark.once
 def test_it_stops_before_the_first_row_that_does_not_fit(spark):
     costs = [0, 1, 2, 3]
     drawn = outcomes(sr.sample_budget(trials(spark, 2000, costs), 3, "w", by="g", seed=1))

@@ -139,6 +139,7 @@ def test_the_next_keys_are_pinned_for_every_version_mode_and_partitioning(after)
 
 
 @once
+@pytest.mark.compiled
 def test_a_small_part_of_a_large_table_is_not_favoured_again(spark):
     """Its 80,000 ids add only 4% to the keys at the low end, where a sample looks."""
     earlier = sr.sample(spark.range(-160_000, 0), 80_000, id="id", seed=42)

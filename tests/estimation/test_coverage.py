@@ -46,6 +46,7 @@ def coverage(spark, design, trials):
 
 
 @pytest.mark.parametrize("design", ["weighted", "pps", "budget"])
+@pytest.mark.compiled
 def test_intervals_cover_about_as_often_as_they_say(spark, design):
     assert all(0.9 < share < 0.99 for share in coverage(spark, design, 400))
 

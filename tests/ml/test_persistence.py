@@ -49,6 +49,7 @@ def saved(spark, flights_csv, tmp_path_factory):
 
 
 @pytest.mark.once
+@pytest.mark.compiled
 def test_a_flights_pipeline_is_saved_loaded_and_scores_every_row(spark, saved):
     folder, late = saved
     rows = spark.read.parquet(f"{folder}/rows")
