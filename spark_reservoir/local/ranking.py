@@ -3,6 +3,8 @@
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from spark_reservoir.core.designs import faults
 from spark_reservoir.local.keys import Floats
@@ -53,4 +55,8 @@ def check_ids(ids: Columns, size: int) -> None:
         raise faults.bad_id(ids.names, ids.row(row))
     codes, rows = numbered(ids.arrays, size)
     if len(rows) < size:
-        raise faults.bad_id(ids.names, ids.row(rows[np.argmax(np.bincount(codes) > 1)]))
+        # As on Spark, the smallest is named, so the message does not depend on the rows' order.
+        repeated = ids.take(rows[np.bincount(codes) > 1])
+        table = pa.table({str(i): array for i, array in enumerate(repeated.arrays)})
+        order = pc.sort_indices(table, [(name, "ascending") for name in table.column_names])
+        raise faults.bad_id(ids.names, repeated.row(order[0].as_py()))

@@ -153,3 +153,10 @@ def test_ranking_is_a_sort_by_group_key_and_tie(rows):
     groups, key = (np.array([row[i] for row in rows], kind) for i, kind in enumerate([int, float]))
     tie = -np.arange(len(rows))
     assert list(ranking.ranked(groups, key, tie)[0]) == list(np.lexsort((tie, key, groups)))
+
+
+def test_the_smallest_repeated_id_is_named_whatever_the_seed():
+    table = pa.table({"id": list("dcbdcba")})
+    for seed in range(10):
+        with pytest.raises(ValueError, match="repeats 'b'"):
+            sr.sample(table, 7, id="id", seed=seed)
