@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_reservoir.cli.read.json_lines import LINE
+from spark_reservoir.cli.read.json_lines import LINE, first_added
 from spark_reservoir.cli.read.text_files import texts
 from spark_reservoir.cli.write.dialects import ROW_LOST, Dialect
 
@@ -85,7 +85,7 @@ def csv_lines(table: Any, dialect: Dialect) -> bytes:
 def json_lines(table: Any) -> bytes:
     """Lines that were kept go out as they came in, with any columns after them added."""
     names = table.column_names
-    start = names.index(LINE) + 1 if LINE in names else 0
+    start = first_added(names)
     empty, comma, brace, end = texts(["", ",", "{", "}\n"])
     if start == len(names):
         return _joined(pc.binary_join_element_wise(table[LINE], texts(["\n"])[0], empty))

@@ -42,3 +42,8 @@ def check_fields(source: str, count: int) -> None:
 def warn_of_keys(source: str) -> None:
     message = f"{source} has over {MAX_KEYS:,} different keys, so each field is read as text"
     warnings.warn(message, stacklevel=1)
+
+
+def first_added(names: list[str]) -> int:
+    """The place of the first column that JSON output must add. A kept line holds those before."""
+    return names.index(LINE) + 1 if LINE in names else 0

@@ -4,7 +4,7 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
-from spark_reservoir.cli.read.json_lines import LINE
+from spark_reservoir.cli.read.json_lines import LINE, first_added
 from spark_reservoir.cli.write.dialects import ROW_LOST, Dialect
 from spark_reservoir.spark.columns import quoted
 
@@ -68,7 +68,7 @@ def json_lines(rows: DataFrame) -> DataFrame:
     options = {"ignoreNullFields": "false", **_TIMES}
     if LINE not in rows.columns:
         return rows.select(F.to_json(F.struct("*"), options))
-    added = rows.columns[rows.columns.index(LINE) + 1 :]
+    added = rows.columns[first_added(rows.columns) :]
     if not added:
         return rows.select(LINE)
     opened = F.regexp_replace(LINE, r"\s*\}\s*$", "")

@@ -11,7 +11,7 @@ from spark_reservoir.cli.formats import COMPRESSIONS, FORMATS, format_of
 from spark_reservoir.cli.options import Writing
 from spark_reservoir.cli.process.runtime import Runtime
 from spark_reservoir.cli.read.inputs import Input
-from spark_reservoir.cli.read.json_lines import LINE
+from spark_reservoir.cli.read.json_lines import first_added
 from spark_reservoir.cli.write.destinations import Destination
 from spark_reservoir.cli.write.dialects import Dialect
 
@@ -58,8 +58,7 @@ class Output:
         return self._dialect
 
     def check_names(self, names: list[str]) -> None:
-        if LINE in names:  # a kept line stands for the columns before it
-            names = names[names.index(LINE) + 1 :]
+        names = names[first_added(names) :]
         for kind in {"jsonl", *COLUMNAR} & set(self.formats):
             counts = Counter(names if kind == "jsonl" else map(str.lower, names))
             for name in (name for name, count in counts.items() if count > 1):
